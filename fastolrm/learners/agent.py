@@ -100,7 +100,7 @@ class TableAgent:
         self._steps += 1
         self._stage = (self._stage + 1) % self._n_stages
 
-    def end_episode(self) -> None:
+    def end_episode(self, terminated: bool | None = None) -> None:
         """Go back to stage 0. Needed only when an episode ends early."""
         self._stage = 0
 

@@ -144,7 +144,7 @@ class Learner(TableAgent):
         self._stage = stage + 1 if stage + 1 < self._n_stages else 0
         self._reached = next_state
 
-    def end_episode(self) -> None:
+    def end_episode(self, terminated: bool | None = None) -> None:
         """Go back to stage 0.
 
         A state in which episodes keep ending is never played, so an optimist would keep heading for it. The learner
