@@ -16,11 +16,10 @@ from pathlib import Path
 import click
 
 from bench import workers
-from bench.timing import SMALL, show_seconds
+from bench.timing import SMALL, clocks, show_seconds
 from bench.workers import OUTPUT, ROOT
 
 TURNS, SECONDS_PER_TURN = (1, 0.0) if SMALL else (4, 0.05)
-ROUNDS = 3  # each takes more turns than the last
 NOTICEABLE = 0.05 if SMALL else 0.0  # seconds; a single run of a tiny model is mostly noise
 
 
@@ -71,17 +70,17 @@ def tracked() -> list[str]:
 @click.command(help=__doc__)
 @click.argument("base", required=False)
 @click.option("--only", default="*", help="A pattern for the workloads, such as 'discounted/*'.")
-@click.option("--factor", default=1.25, show_default=True, help="How much slower counts as a regression.")
+@click.option("--factor", default=clocks.SLOWDOWN, show_default=True, help="How much slower counts as a regression.")
 def main(base: str | None, only: str, factor: float) -> None:
     base = base or ("HEAD" if git("status", "--porcelain", "fastolrm") else "HEAD~1")
     folder, suspects = exported(base), [name for name in tracked() if fnmatch(name, only)]
-    for attempt in range(1, ROUNDS + 1):
+    for attempt in range(1, clocks.ROUNDS + 1):
         click.echo(f"{'workload' if attempt == 1 else 'measured again':44} {base[:10]:>10} {'work tree':>10}  ratio")
         slower, n_compared = [], 0
         for name, before, after in measured(suspects, folder, TURNS * attempt):
             click.echo(f"{name:44} {show_seconds(before):>10} {show_seconds(after):>10}  {after / before:5.2f}")
             n_compared += 1
-            if after > factor * before + NOTICEABLE:
+            if clocks.is_slower(before, after, factor, NOTICEABLE):
                 slower.append(name)
         if not n_compared:
             raise click.ClickException(f"no workload matches {only!r} and runs on {base}")

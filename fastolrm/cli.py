@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-COMMANDS = ("convert", "demo", "learn", "solve")
+COMMANDS = ("bench", "convert", "demo", "learn", "solve")
 
 
 class _LazyGroup(click.Group):

@@ -13,11 +13,12 @@ from fastolrm.solvers.number_text import shown_number
 MAX_ROWS = 20
 
 
-def json_report(mdp: MDP, result: Any) -> str:
+def json_report(mdp: MDP, result: Any, seconds: float) -> str:
     names = ("gain", "bias") if hasattr(result, "gain") else ("value",)
     fields = {name: getattr(result, name) for name in (*names, "lower", "upper", "policy", "error_bound", "iterations")}
     fields["initial_states"] = _initial_states(mdp)
-    report = {name: _plain(np.asarray(values)) for name, values in fields.items()} | {"method": result.method}
+    report = {name: _plain(np.asarray(values)) for name, values in fields.items()}
+    report |= {"method": result.method, "seconds": seconds}
     report |= {name: found for name in ("state_names", "action_names") if (found := getattr(mdp.layout(), name))}
     return json.dumps(report, allow_nan=False)
 

@@ -68,7 +68,7 @@ def read(path: Path, choice: RewardChoice, keep_names: bool | None) -> MDP:
     n_states, is_chain = counts[0], len(counts) == 2
     with locating(path):
         check_size(n_states, counts[-1])
-    companions = _companions(path)
+    companions = companions_of(path)
     reward_files = _chosen_reward_files(path, companions, choice)
     blocks, initial = [], []
     words: dict[str, int] = {}
@@ -185,7 +185,7 @@ def _state_names(table: Table, n_states: int) -> Names | None:
     return distinct_or_none([names[row] for row in order.tolist()], n_states)
 
 
-def _companions(path: Path) -> dict[str, dict[str, Path]]:
+def companions_of(path: Path) -> dict[str, dict[str, Path]]:
     """The files beside a .tra, by the number after the stem (PRISM numbers several reward structures) and suffix."""
     stem = uncompressed_name(path).stem
     pattern = re.compile(re.escape(stem) + r"([0-9]*)\.(?i:(tra|sta|lab|srew|trew|rews|rewt)(?:\.gz|\.xz)?)")

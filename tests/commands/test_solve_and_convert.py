@@ -72,7 +72,8 @@ def test_answers_for_public_files(name, options, answer, solved):
 def test_a_state_with_no_rows_is_terminal(solved, csv_file):
     result = solved(csv_file("0,0,1,1,5"), "--discount 0.9")
     assert result["value"] == pytest.approx([5, 0], abs=1e-8) and result["policy"] == [0, -1]
-    assert set(result) == {"value", "lower", "upper", "policy", "error_bound", "iterations", "method", "initial_states"}
+    fields = {"value", "lower", "upper", "policy", "error_bound", "iterations", "method", "seconds", "initial_states"}
+    assert set(result) == fields
 
 
 @pytest.mark.parametrize(
