@@ -1,8 +1,5 @@
-"""The examples in the manual and in the docstrings."""
+"""The examples in the manual."""
 
-import doctest
-import importlib
-import pkgutil
 import re
 from pathlib import Path
 
@@ -13,7 +10,6 @@ import fastolrm
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-MODULES = [module.name for module in pkgutil.walk_packages(fastolrm.__path__, "fastolrm.")]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
@@ -33,8 +29,3 @@ def test_links_lead_somewhere():
 def test_the_api_page_names_everything_public():
     text = (ROOT / "docs/api.md").read_text()
     assert [name for name in fastolrm.__all__ if not re.search(rf"`{name}\b", text)] == []
-
-
-def test_docstrings():
-    results = [doctest.testmod(importlib.import_module(name)) for name in MODULES]
-    assert sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)

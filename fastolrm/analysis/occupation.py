@@ -1,17 +1,18 @@
 """The share of time that a policy spends in each state."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from fastolrm.analysis.play import Play, start_distribution
+from fastolrm.analysis.play import Nature, Play, start_distribution
 from fastolrm.backends import get_backend
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, States, StateValues
 from fastolrm.model import MDP
 from fastolrm.model.ragged import Array
 from fastolrm.solvers import ConvergenceError
 from fastolrm.solvers.arguments import checked_discount, checked_model
 from fastolrm.solvers.bias import closed_classes
+from fastolrm.solvers.evaluation import PolicyLike
 from fastolrm.solvers.linear.visits import expected_visits
 
 ACCURACY = 1e-10  # in total, over all states
@@ -21,50 +22,51 @@ MOST_WORK = 10**10  # transitions followed, on a chain that mixes badly and is t
 CHECK_EVERY = 10
 
 
+@with_shared_text
 def occupancy(
     mdp: MDP,
-    policy: Any,
-    start: Any = None,
+    policy: PolicyLike,
+    start: States | StateValues | None = None,
     discount: float | None = None,
     *,
-    nature: Any = None,
-    until: Any = None,
-    backend: str | None = None,
+    nature: Nature = None,
+    until: States | None = None,
+    backend: BackendName | None = None,
 ) -> Array:
     """The share of time that a policy spends in each state.
 
-    With a discount γ this is (1 − γ) Σ γᵗ P(state at step t); without one, the mean over a long run. Play that has
-    ended stays in its last state.
+    With a discount γ this is (1 − γ) Σ γᵗ P(state at step t); without one, it is the mean over a long run. Play that
+    has ended stays in its last state.
 
     Parameters
     ----------
-    mdp : MDP
-    policy : result, array_like or dict
-        As in `evaluate_policy`, and the same at every step.
-    start : state, collection of states, or probabilities, optional
-        Several states are equally likely. Probabilities are a dict, or one float per state. The default is the label
-        "init", or else the first state.
-    discount : float in [0, 1), optional
-    nature : {"nominal", "worst", "best"} or result, default "nominal"
-        As in `simulate`.
-    until : states or label, optional
-        Where play ends. For a result, the default is where it ended there.
-    backend : {"numba", "reference"}, optional
+    {mdp}
+    {policy}
+        It must be the same at every step.
+    {start}
+    discount : float, optional
+        At least 0 and below 1.
+    {nature}
+    {until}
+    {backend}
 
     Returns
     -------
-    ndarray
-        One share per state. They sum to 1.
+    ndarray, shape (n_states,)
+        The shares, which sum to 1.
 
     Raises
     ------
+    ValueError
+        If an argument is out of range, or does not fit the model.
     ConvergenceError
-        If the chain takes too long to settle for either of its methods; see docs/answers.md.
+        If the chain both takes very long to settle and is too well connected to be solved by elimination.
 
     Examples
     --------
-    >>> weather = MDP.from_dense([[[0.9, 0.1]], [[0.3, 0.7]]], [1, 0])
-    >>> occupancy(weather, [0, 0]).round(6)
+    >>> import fastolrm as fo
+    >>> weather = fo.MDP.from_dense([[[0.9, 0.1]], [[0.3, 0.7]]], [1, 0])
+    >>> fo.occupancy(weather, [0, 0]).round(6)
     array([0.75, 0.25])
     """
     discount, chosen = None if discount is None else checked_discount(discount), get_backend(backend)

@@ -1,7 +1,7 @@
 """The Markov chain that a policy and a choice of nature make, stage by stage."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -23,6 +23,7 @@ from fastolrm.solvers.nature import nominal_replies
 from fastolrm.solvers.policies import checked_policy
 from fastolrm.solvers.results import Origin, origin_of, policy_of
 
+Nature: TypeAlias = Literal["nominal", "worst", "best"] | Result | None
 NATURES = "nominal", "worst", "best"
 
 
@@ -33,20 +34,20 @@ class Play:
         self, mdp: Any, policy: Any, nature: Any, until: Any, horizon: int | None, discount: float | None, backend: Any
     ) -> None:
         models = checked_stages(mdp, horizon)
-        self._models = [model.layout() for model in models]
-        self.model = self._models[0]
+        self.models = [model.layout() for model in models]
+        self.model = self.models[0]
         own = origin_of(policy) if isinstance(policy, Result) else None
-        given = policy if own is None else policy_of(policy, self._models)
+        given = policy if own is None else policy_of(policy, self.models)
         if own is not None and given.is_by_stage and horizon is not None:  # play may stop early
             given = given._replace(numbers=given.numbers[:horizon])
-        self._policy = checked_policy(self._models, given, horizon)
+        self._policy = checked_policy(self.models, given, horizon)
         self.ends = state_mask(self.model, [] if until is None else until, "until")
         if until is None and own is not None and own.solution.ends is not None:
             self.ends = own.solution.ends
         self.is_by_stage = self._policy.is_by_stage or len(models) > 1
         if not (nature is None or isinstance(nature, Result) or (isinstance(nature, str) and nature in NATURES)):
             raise ValueError(f'nature must be "nominal", "worst", "best" or a solver\'s result, not {nature!r:.60}')
-        if nature in NATURES[1:] and any(model.kinds.any() for model in self._models):
+        if nature in NATURES[1:] and any(model.kinds.any() for model in self.models):
             helps = nature == "best"
             if until is None and own is not None and _holds_choice(own, models, helps, discount):
                 nature = policy
@@ -69,7 +70,7 @@ class Play:
         return FiniteHorizon(horizon, None, 1.0 if discount is None else discount)
 
     def steps(self, stage: int = 0) -> Steps:
-        model = self._models[min(stage, len(self._models) - 1)]
+        model = self.models[min(stage, len(self.models) - 1)]
         weights = self._policy.weights(model, stage)
         pairs = np.flatnonzero((weights > 0) & ~self.ends[model.states])
         row_start, entries = take_rows(model.row_start, pairs)

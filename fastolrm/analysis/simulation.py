@@ -1,18 +1,27 @@
 """Sampled runs of a policy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastolrm.analysis.play import Play, start_distribution
+from fastolrm.analysis.play import Nature, Play, start_distribution
 from fastolrm.backends import get_backend
 from fastolrm.backends.shared.paths import Episodes, accumulate, advance
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, Name, States, StateValues
+from fastolrm.model import MDP
 from fastolrm.model.inputs import checked_flag, whole_number
+from fastolrm.model.names import Names, name_of, names_of
 from fastolrm.model.ragged import Array
 from fastolrm.solvers import StagedResult
 from fastolrm.solvers.arguments import checked_discount
+from fastolrm.solvers.evaluation import PolicyLike
 from fastolrm.solvers.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 DEFAULT_STEPS = 1000
 MOST_RECORDED = 200_000_000  # steps of all episodes together, at 16 bytes each
@@ -20,9 +29,21 @@ MOST_EPISODES = 100_000_000
 DRAWS_PER_CALL = 1 << 18
 
 
+class _Naming(NamedTuple):
+    """All that a table needs of a model, so that a simulation does not keep the model's arrays."""
+
+    state_names: Names | None
+    action_names: Names | None
+    costs: bool
+
+
+def _named(numbers: Array, names: Names | None) -> Array | list[Name]:
+    return numbers if names is None else names_of(numbers, names)
+
+
 @dataclass(frozen=True, repr=False)
 class Simulation:
-    """What `simulate` returns. States and actions are numbers.
+    """The episodes that `simulate` played. Its arrays hold the numbers of states and actions; `to_frame` has names.
 
     Attributes
     ----------
@@ -31,9 +52,18 @@ class Simulation:
     lengths : ndarray of int
         Per episode, the steps that it played before it ended.
     paths : ndarray of int
-        `paths[episode, t]` is the state after t steps. An episode that has ended stays in its last state.
-    actions, rewards : ndarray
-        `[episode, t]`, for step t. After the end they are -1 and 0.
+        ``paths[episode, t]`` is the state after t steps. An episode that has ended stays in its last state.
+    actions : ndarray of int
+        ``actions[episode, t]`` is the action of step t, or -1 after the end.
+    rewards : ndarray
+        ``rewards[episode, t]`` is the reward of step t, or 0 after the end.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> swap = fo.MDP.from_dense([[[0, 1]], [[1, 0]]], [4, 0])
+    >>> fo.simulate(swap, [0, 0], steps=3, episodes=2).returns
+    array([8., 8.])
     """
 
     returns: Array
@@ -41,6 +71,52 @@ class Simulation:
     paths: Array
     actions: Array
     rewards: Array
+    _models: Sequence[_Naming]  # one, or one per step
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The steps that were played, as a table by name. It is a log that `MDP.from_log` reads.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row per step, with the columns "episode", "step", "state", "action", "reward" and "next_state". For a
+            model of costs, "cost" takes the place of "reward".
+
+        Raises
+        ------
+        ValueError
+            If the steps were not recorded.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> swap = fo.MDP.from_dense([[[0, 1]], [[1, 0]]], [4, 0]).with_names(["here", "there"], ["go"])
+        >>> fo.simulate(swap, [0, 0], steps=2, episodes=1).to_frame()
+           episode  step  state action  reward next_state
+        0        0     0   here     go     4.0      there
+        1        0     1  there     go     0.0       here
+        """
+        import pandas as pd
+
+        if not len(self.paths):
+            raise ValueError("the steps were not recorded: simulate with record=True, or read `returns` and `lengths`")
+        episodes, steps = np.nonzero(np.arange(self.actions.shape[1]) < self.lengths[:, None])
+        first, actions = self._models[0], self.actions[episodes, steps]
+        if len({model.action_names for model in self._models}) == 1:
+            action_column = _named(actions, first.action_names)
+        else:  # each stage numbers the actions in its own way
+            played = zip(actions, steps.tolist(), strict=True)
+            action_column = [name_of(action, self._models[step].action_names) for action, step in played]
+        return pd.DataFrame(
+            {
+                "episode": episodes,
+                "step": steps,
+                "state": _named(self.paths[episodes, steps], first.state_names),
+                "action": action_column,
+                "cost" if first.costs else "reward": self.rewards[episodes, steps],
+                "next_state": _named(self.paths[episodes, steps + 1], first.state_names),
+            }
+        )
 
     def __repr__(self) -> str:
         n = len(self.returns)
@@ -48,56 +124,62 @@ class Simulation:
         return f"Simulation of {n:,} episodes, with a mean return of {self.returns.mean():.6g}{error}"
 
 
+@with_shared_text
 def simulate(
-    mdp: Any,
-    policy: Any,
-    start: Any = None,
+    mdp: MDP | Sequence[MDP],
+    policy: PolicyLike,
+    start: States | StateValues | None = None,
     steps: int | None = None,
     episodes: int = 1000,
     discount: float = 1,
-    nature: Any = None,
-    seed: Any = 0,
+    nature: Nature = None,
+    seed: int | np.random.Generator | None = 0,
     *,
-    until: Any = None,
+    until: States | None = None,
     record: bool = True,
-    backend: str | None = None,
+    backend: BackendName | None = None,
 ) -> Simulation:
     """Play a policy many times. Each step pays the reward of the outcome that was drawn.
 
     Parameters
     ----------
-    mdp : MDP, or a list with one per step
-    policy : result, array_like or dict
-        As in `evaluate_policy`: it may be randomised, and may differ by step.
-    start : state, collection of states, or probabilities, optional
-        As in `occupancy`.
+    mdp : MDP or list of MDP
+        The model, or one for each step.
+    {policy}
+        It may also be one of these per step.
+    {start}
     steps : int, optional
-        The most per episode. The default is the horizon of a result that has one, or else 1,000. With fewer, such a
-        result plays its first stages.
+        The most steps of an episode. The default is the horizon of a result that has one, or else 1,000. With fewer
+        steps than its horizon, such a result plays its first stages.
     episodes : int, default 1000
-    discount : float in [0, 1], default 1
-    nature : {"nominal", "worst", "best"} or result, default "nominal"
-        The distributions that steps are drawn from. "worst" and "best" are nature's reply to this policy: the one in
-        `policy`, if that is such a result for this model, and otherwise the one for the expected return. A result
-        stands for its own choice of nature.
+        How many episodes to play.
+    discount : float, default 1
+        From 0 to 1. A return counts the reward of step t ``discount**t`` times.
+    {nature}
     seed : int or numpy.random.Generator, default 0
-    until : states or label, optional
-        Where an episode ends. For a result, the default is where play ended there, such as its targets.
+        The source of the random draws. The same number gives the same episodes.
+    {until}
     record : bool, default True
-        If False, `paths`, `actions` and `rewards` have no rows, and take no memory.
-    backend : {"numba", "reference"}, optional
+        With False only the returns and the lengths are kept, so the steps take no memory.
+    {backend}
 
     Returns
     -------
     Simulation
+        Each episode's return, length, states, actions and rewards.
+
+    Raises
+    ------
+    ValueError
+        If an argument does not fit the model, or more than 200 million steps would be recorded.
 
     Examples
     --------
     >>> import fastolrm as fo
     >>> swap = fo.MDP.from_dense([[[0, 1]], [[1, 0]]], [4, 0])
-    >>> run = simulate(swap, [0, 0], steps=3, episodes=1, discount=0.5)
-    >>> run.paths, run.returns
-    (array([[0, 1, 0, 1]], dtype=int32), array([5.]))
+    >>> run = fo.simulate(swap, [0, 0], steps=3, episodes=1, discount=0.5)
+    >>> run.paths.tolist(), run.returns
+    ([[0, 1, 0, 1]], array([5.]))
     """
     steps = _default_steps(mdp, policy, nature) if steps is None else whole_number(steps, "steps")
     discount, n, bind = (
@@ -125,7 +207,8 @@ def simulate(
             progress.show(done := done + count)
     if record and run.lengths.min() < steps:
         np.copyto(paths, states[:, None], where=np.arange(steps + 1) > run.lengths[:, None])
-    return Simulation(run.returns, run.lengths, paths, actions, run.rewards)
+    namings = [_Naming(model.state_names, model.action_names, model.costs) for model in play.models]
+    return Simulation(run.returns, run.lengths, paths, actions, run.rewards, namings)
 
 
 def _default_steps(mdp: Any, policy: Any, nature: Any) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastolrm.docstrings import with_shared_text
 from fastolrm.formats import simplify
 from fastolrm.formats.compression import compression_of, in_tar_archive
 from fastolrm.formats.files import atomic_file, format_suffix, located, locating
@@ -16,6 +17,8 @@ from fastolrm.formats.loading import Loaded, TableChoice
 from fastolrm.model import MDP
 from fastolrm.model.inputs import checked_flag
 from fastolrm.model.storm.rewards import RewardChoice
+
+__all__ = ["load", "save"]
 
 # Modules are imported on use, so that their parser libraries load only when needed.
 OWN_READERS = {".json": "json_reader", ".npz": "npz"}
@@ -26,6 +29,7 @@ WRITERS = {".json": "json_writer", ".npz": "npz", ".csv": "csv_writer", ".drn": 
 ARCHIVED_DRN = "model.drn"
 
 
+@with_shared_text
 def load(
     path: str | os.PathLike[str],
     reward_model: str | None = None,
@@ -35,32 +39,44 @@ def load(
     columns: Mapping[str, Any] | None = None,
     sheet: str | None = None,
 ) -> MDP:
-    """Read a model file. A bad one raises a `ModelError` that names the file and the line.
+    """Read a model file. Nothing in the file is run as code.
 
     Parameters
     ----------
-    path : path
-        Ours (.json, .npz), a table (.csv, .tsv, .xlsx, .parquet), or PRISM's or Storm's (.tra, .drn, .umb).
-        Each may end in .gz or .xz.
+    path : str or path
+        Its suffix picks the format: fastolrm's own (.json, .npz), a table (.csv, .tsv, .xlsx, .parquet), or PRISM's or
+        Storm's (.tra, .drn, .umb). Each may be followed by .gz or .xz.
     reward_model : str, optional
         The one to read, where a PRISM or Storm model has several.
-    rewards : bool
+    rewards : bool, default True
         False makes every reward 0, for when only probabilities matter.
     names : bool, optional
-        By default an action of a .tra or .drn file has the number of its choice, and the labels are names only if
-        each always has the same number. True numbers the actions by their labels. False leaves out all names.
-    columns : dict, optional
-        For a table, the header of each role that has no usual one, as in `MDP.from_table`.
+        False leaves out the names of states and actions. True numbers the actions of a .tra or .drn file by their
+        labels. By default those keep the numbers of their choices, and are named only if each label always has the same
+        number.
+    {columns}
     sheet : str, optional
         The sheet to read, where several in a workbook hold a model.
 
     Returns
     -------
     MDP
+        The model, checked in full.
+
+    Raises
+    ------
+    ModelError
+        If the file holds no valid model. The message names the file and the line.
+    OSError
+        If the file cannot be read.
 
     Examples
     --------
-    >>> load("ward.xlsx", columns={"state": "Condition"})  # doctest: +SKIP
+    >>> import fastolrm as fo
+    >>> from pathlib import Path
+    >>> _ = Path("wear.csv").write_text("Condition,to,probability\\nnew,new,0.9\\nnew,worn,0.1")
+    >>> fo.load("wear.csv", columns={"state": "Condition"}).state_names
+    ('new', 'worn')
     """
     loaded = read_model(path, reward_model, rewards=rewards, names=names, columns=columns, sheet=sheet)
     if rewards and loaded.possible_rewards:
@@ -108,12 +124,42 @@ def save(
     expected_rewards: bool = False,
     drop_direction: bool = False,
 ) -> None:
-    """Write a model as .json, .npz, .csv, .drn (Storm) or .umb (PRISM and Storm), each optionally .gz or .xz.
+    """Write a model to a file.
 
-    JSON and .npz hold every model exactly. The others raise a `ModelError` for a model that they cannot hold;
-    `drop_labels` (for CSV), `expected_rewards` and `drop_direction` (for DRN and UMB) give up what is in the way.
-    `drop_names` writes numbers in place of names, as CRAAM needs.
-    The file appears whole or not at all: after any failure, an older file of that name is untouched.
+    JSON and .npz hold every model exactly. The other formats refuse a model that they cannot hold, unless an option
+    gives up what is in the way. The file appears whole or not at all: after any failure, an older file of that name is
+    untouched.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The model to write.
+    path : str or path
+        Its suffix picks the format: .json, .npz, .csv, .drn (Storm) or .umb (PRISM and Storm). Each may be followed by
+        .gz or .xz.
+    drop_labels : bool, default False
+        Leave out the labels, which CSV cannot hold.
+    drop_names : bool, default False
+        Write numbers in place of names, as CRAAM needs.
+    expected_rewards : bool, default False
+        Replace rewards that depend on the successor, which DRN cannot hold, by each pair's mean reward.
+    drop_direction : bool, default False
+        Write costs as bare numbers, for DRN and UMB. They will load as rewards.
+
+    Raises
+    ------
+    ModelError
+        If the suffix is unknown, or the format cannot hold the model.
+    OSError
+        If the file cannot be written.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+    >>> fo.save(mdp, "model.json")
+    >>> fo.load("model.json")
+    <MDP: 2 states, 2 pairs, 3 transitions>
     """
     if not isinstance(mdp, MDP):
         raise TypeError(f"save takes the model first and then the path, not a {type(mdp).__name__} first")

@@ -10,7 +10,26 @@ MAX_REWARD = 1e150  # leaves room to sum rewards over any horizon without overfl
 
 
 class ModelError(ValueError):
-    """A model is malformed. When one pair is at fault, `state` and `action` hold its numbers."""
+    """A model, or a model file, is malformed. It is a kind of `ValueError`.
+
+    Parameters
+    ----------
+    message : str
+        The cause.
+    state, action : int, optional
+        The numbers of the pair at fault, if one is. They are kept as attributes of these names.
+    names : tuple, optional
+        The names of that state and that action, which the message then shows.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> try:
+    ...     fo.MDP.from_dense([[[1, 0]], [[0.5, 0.4]]], [0, 0])
+    ... except fo.ModelError as error:
+    ...     print(error.state, error.action)
+    1 0
+    """
 
     def __init__(
         self, message: str, state: int | None = None, action: int | None = None, names: tuple[Any, Any] | None = None

@@ -23,6 +23,8 @@ class Layout:
     Pair i is (states[i], actions[i]) and owns the entries row_start[i]:row_start[i + 1].
     A step pays rewards[pair] + successor_rewards[entry]. Optional arrays are None when no pair needs them.
     A row lists a successor once for each reward that a move to it can pay.
+
+    :meta private:
     """
 
     n_states: int
@@ -52,10 +54,12 @@ class Layout:
 
     @property
     def n_pairs(self) -> int:
+        """The number of (state, action) pairs."""
         return len(self.actions)
 
     @property
     def n_transitions(self) -> int:
+        """The number of successors that the pairs list, in all."""
         return len(self.successors)
 
     @cached_property
@@ -65,11 +69,14 @@ class Layout:
 
     @cached_property
     def state_start(self) -> Array:
-        """Once the pairs are in order, state s owns the pairs state_start[s]:state_start[s + 1]."""
+        """Once the pairs are in order, state s owns the pairs ``state_start[s]:state_start[s + 1]``."""
         return read_only(starts_from_lengths(np.bincount(self.states, minlength=self.n_states)).astype(np.int32))
 
     def row(self, pair: int | np.integer) -> slice:
-        """The entries of a pair."""
+        """The entries of a pair.
+
+        :meta private:
+        """
         return slice(int(self.row_start[pair]), int(self.row_start[pair + 1]))
 
     def matrix(self, values: Array) -> sparse.csr_array:
@@ -77,18 +84,32 @@ class Layout:
         return sparse.csr_array((values, self.successors, self.row_start), shape=(self.n_pairs, self.n_states))
 
     def shape_block(self, pair: int | np.integer) -> Array:
-        """The flat block of vertices or inequalities of a pair, as a view."""
+        """The flat block of vertices or inequalities of a pair, as a view.
+
+        :meta private:
+        """
         assert self.shape_start is not None and self.shape_data is not None
         return self.shape_data[self.shape_start[pair] : self.shape_start[pair + 1]]
 
     def shown_state(self, state: Any) -> str:
-        """A state as messages show it: by its name, if it has one."""
+        """A state as messages show it: by its name, if it has one.
+
+        :meta private:
+        """
         return repr(name_of(state, self.state_names))
 
     def error(self, pair: Any, cause: str) -> ModelError:
+        """The error for a fault in a pair.
+
+        :meta private:
+        """
         return pair_error(cause, self.states[pair], self.actions[pair], self.state_names, self.action_names)
 
     def entry_error(self, entry: Any, cause: str) -> ModelError:
+        """The error for a fault in an entry.
+
+        :meta private:
+        """
         return self.error(np.searchsorted(self.row_start, entry, side="right") - 1, cause)
 
 

@@ -1,43 +1,73 @@
 """The model that solvers and learners take."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fastolrm.model import build, kinds, uncertainty
-from fastolrm.model.confidence import Bound
-from fastolrm.model.counts import counts_layout
+from fastolrm.hints import Name, States
+from fastolrm.model import kinds, uncertainty
 from fastolrm.model.errors import ModelError
-from fastolrm.model.exploration import DEFAULT_MAX_STATES, DEFAULT_MAX_TRANSITIONS, function_layout
+from fastolrm.model.from_arrays import FromArrays
+from fastolrm.model.from_sources import FromSources
 from fastolrm.model.inputs import as_floats
 from fastolrm.model.layout import Layout
 from fastolrm.model.names import Number, is_whole, unknown_name
-from fastolrm.model.outcomes import transitions_layout
 from fastolrm.model.ragged import Array, reduce_rows
 from fastolrm.model.row_order import RowOrder
 from fastolrm.model.sealing import ARRAY_FIELDS, apart_from, handed_over, sealed
 from fastolrm.model.sets import PerState, UncertaintySet
 from fastolrm.model.state_lists import as_states
-from fastolrm.model.toy_text import toy_text_layout
 from fastolrm.model.validation import validated
 
 # A model shows these in another form than its layout holds them.
 RESTATED = ("rewards", "successor_rewards", "state_names", "action_names")
 
 
-class MDP(Layout):
+class MDP(Layout, FromArrays, FromSources):
     """A finite Markov decision process in which each (state, action) pair has a set of distributions.
 
-    It is immutable and always valid. Pairs are ordered by (state, action): pair i is
-    (states[i], actions[i]). A state without actions is terminal. Build one with a `from_` method.
+    Each pair has a reward, a nominal distribution over the successors that it lists, and a set of distributions from
+    which nature chooses. Until `with_uncertainty` is called, most models' sets hold the nominal distribution alone. A
+    state without actions is terminal.
 
-    >>> MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+    Build a model with `from_dense` or another ``from_`` method. It is always valid, and immutable: its arrays are
+    read-only, and methods such as `with_uncertainty` return copies.
+
+    Attributes
+    ----------
+    n_states : int
+        The number of states.
+    states, actions : ndarray of int
+        Pair i is ``(states[i], actions[i])``. The pairs are in order of state, and then of action.
+    row_start : ndarray of int
+        Pair i owns the transitions ``row_start[i]:row_start[i + 1]``.
+    successors, probabilities : ndarray
+        Each transition's next state and nominal probability.
+    radii : ndarray or None
+        Each pair's radius, if any set is a ball.
+    lower, upper : ndarray or None
+        Each transition's bounds, if any set is an interval.
+    labels : mapping from str to ndarray of int
+        The states that each label stands for.
+    costs : bool
+        Whether the rewards are costs; see `as_costs`.
+    per_state : bool
+        Whether the actions of a state share one radius; see `PerState`.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+    >>> mdp
     <MDP: 2 states, 2 pairs, 3 transitions>
+    >>> mdp.with_uncertainty(fo.PerState(fo.KLBall(0.1)))
+    <MDP: 2 states, 2 pairs, 3 transitions, PerState>
     """
 
     _layout: Layout
@@ -54,286 +84,6 @@ class MDP(Layout):
         self.__dict__.update({f.name: getattr(public, f.name) for f in fields(Layout) if f.name not in RESTATED})
         self.__dict__.update(labels=MappingProxyType(public.labels), state_start=public.state_start)
 
-    @classmethod
-    def from_dense(cls, P: Any, R: Any, *, terminal: Any = None) -> "MDP":
-        """A model from tables by state and action.
-
-        Parameters
-        ----------
-        P : array_like, shape (S, A, S)
-            P[s, a, s'] is the probability of the move.
-        R : array_like, shape (S,), (S, A) or (S, A, S)
-            The rewards. R[s, a] = -inf makes an action unavailable, but each state needs one that is available.
-        terminal : collection of int, or one bool per state, optional
-            States where play ends. They have no actions and earn 0, whatever P and R hold for them.
-        """
-        return cls(handed_over(build.pairs_layout(*build.dense_rows(P, R), terminal)))
-
-    @classmethod
-    def from_pairs(cls, P: Any, R: Any, states: Any, actions: Any, *, terminal: Any = None) -> "MDP":
-        """A model from one row per (state, action) pair, in any order. A state with no rows is terminal.
-
-        Parameters
-        ----------
-        P : array_like or sparse matrix, shape (rows, S)
-            Each pair's distribution.
-        R : array_like or sparse matrix, shape (rows,) or (rows, S)
-            The rewards, where -inf makes a pair unavailable.
-        states, actions : array_like of int, shape (rows,)
-            The pair of each row.
-        terminal : collection of int, or one bool per state, optional
-            States where play ends. Their rows are left out.
-        """
-        return cls(handed_over(build.pairs_layout(P, R, states, actions, terminal)))
-
-    @classmethod
-    def from_transitions(
-        cls,
-        n_states: int,
-        states: Any,
-        actions: Any,
-        successors: Any,
-        probabilities: Any,
-        rewards: Any,
-        *,
-        terminal: Any = None,
-    ) -> "MDP":
-        """A model from one item per transition, in any order. A state with no transitions is terminal.
-
-        Parameters
-        ----------
-        n_states : int
-        states, actions, successors, probabilities, rewards : array_like, all of one length
-            Equal outcomes add their probabilities. Outcomes that share a successor but pay differently stay apart, so
-            that nature can move probability among them.
-        terminal : collection of int, or one bool per state, optional
-            States where play ends. Transitions from them are left out.
-        """
-        layout = transitions_layout(n_states, states, actions, successors, probabilities, rewards, terminal)
-        return cls(handed_over(layout))
-
-    @classmethod
-    def from_counts(
-        cls,
-        counts: Any,
-        R: Any,
-        confidence: float = 0.95,
-        support: Any = None,
-        *,
-        states: Any = None,
-        actions: Any = None,
-        terminal: Any = None,
-        bound: Bound = "anytime",
-    ) -> "MDP":
-        """A model whose sets all hold the true distributions with probability `confidence`.
-
-        Parameters
-        ----------
-        counts : array_like, shape (S, A, S)
-            How often each transition was logged. With `states` and `actions`, one row per pair, dense or sparse.
-        R : array_like
-            The rewards, as in `from_dense` or `from_pairs`. They must be exact: the sets do not cover the error
-            in a mean of logged rewards. `from_log` does.
-        confidence : float
-        support : array_like of bool, shaped like the counts, optional
-            The successors that are possible. By default all are.
-        states, actions : array_like of int, optional
-            The pair of each row.
-        terminal : collection of int, or one bool per state, optional
-            States where play ends. Every other state that can be reached needs a pair, if only with zero counts.
-        bound : {"anytime", "fixed-size"}
-            The first holds however the number of draws of each pair came about. The second is tighter, and holds only
-            if those numbers were fixed before any outcome was seen.
-        """
-        return cls(handed_over(counts_layout(counts, R, confidence, support, states, actions, terminal, bound)))
-
-    @classmethod
-    def from_log(
-        cls,
-        log: Any,
-        reward_range: tuple[float, float],
-        confidence: float = 0.95,
-        support: Any = None,
-        *,
-        bound: Bound = "anytime",
-        terminal: Any = None,
-        all_states: Any = None,
-        columns: Any = None,
-    ) -> "MDP":
-        """A model whose worst-case values bound, with probability `confidence`, what any policy really earns.
-
-        Its sets hold the true distributions, and each reward is a lower bound on the pair's true mean. A log of costs
-        gives a model of costs, with upper bounds. The bound is one-sided: an optimistic solve bounds nothing.
-
-        Parameters
-        ----------
-        log : pandas, polars or Arrow table, or dict of columns
-            One row per step, with the columns state, action, next_state, and reward or cost. A column done marks
-            the steps whose next state is terminal.
-        reward_range : (float, float)
-            The least and the largest reward, or cost, that a step could ever pay.
-        confidence : float
-        support : dict from (state, action) to a list of states, or array_like of bool, shape (S, A, S), optional
-            The pairs, and the successors that are possible. By default any state of the model is.
-        bound : {"anytime", "fixed-size"}
-            As in `from_counts`. A log of whole trajectories needs the first.
-        terminal : collection of states, optional
-            States where play ends.
-        all_states : list, optional
-            Every state that exists. By default the log and the support are taken to name them all.
-        columns : dict, optional
-            The header for a role, where it is not a usual one.
-
-        Returns
-        -------
-        MDP
-
-        Examples
-        --------
-        >>> log = {"state": ["on"] * 200, "action": ["wait"] * 200, "reward": [0, 1] * 100, "next_state": ["on"] * 200}
-        >>> MDP.from_log(log, reward_range=(0, 1)).rewards.round(1)
-        array([0.4])
-        """
-        from fastolrm.model.logs import log_layout  # it loads Arrow, which most programs never need
-
-        return cls(
-            handed_over(log_layout(log, reward_range, confidence, support, bound, terminal, all_states, columns))
-        )
-
-    @classmethod
-    def from_intervals(
-        cls, lower: Any, upper: Any, R: Any, *, states: Any = None, actions: Any = None, terminal: Any = None
-    ) -> "MDP":
-        """A model whose pairs may follow any distribution p with lower ≤ p ≤ upper.
-
-        Parameters
-        ----------
-        lower, upper : array_like, shape (S, A, S)
-            With `states` and `actions`, one row per pair, dense or sparse.
-        R : array_like
-            The rewards, as in `from_dense` or `from_pairs`.
-        states, actions : array_like of int, optional
-            The pair of each row.
-        terminal : collection of int, or one bool per state, optional
-            States where play ends.
-
-        Returns
-        -------
-        MDP
-            Each nominal distribution lies the same share of the way from `lower` to `upper` at every successor.
-
-        Examples
-        --------
-        >>> MDP.from_intervals([[0.1, 0.5]], [[0.5, 0.9]], [1], states=[0], actions=[0]).probabilities
-        array([0.3, 0.7])
-        """
-        return cls(handed_over(build.intervals_layout(lower, upper, R, states, actions, terminal)))
-
-    @classmethod
-    def from_function(
-        cls,
-        step: Callable[[Any, Any], Iterable[tuple[float, Any, float]]],
-        start: Any,
-        actions: Callable[[Any], Iterable[Any]] | Iterable[Any],
-        *,
-        max_states: int = DEFAULT_MAX_STATES,
-        max_transitions: int = DEFAULT_MAX_TRANSITIONS,
-    ) -> "MDP":
-        """A model of the states that can be reached from `start`, named as the functions name them.
-
-        Parameters
-        ----------
-        step : callable
-            `step(state, action)` gives (probability, next state, reward) triples. Those that share a next state but
-            pay differently stay apart. Those of probability 0 are left out.
-        start : state, or list of states
-            It becomes the label "init". A state is text, a whole number, or a tuple of those.
-        actions : callable, or list
-            `actions(state)` gives a list, which is empty where play ends. A plain list serves for every state.
-        max_states, max_transitions : int
-            The search is refused as soon as it finds more, so that an endless model cannot fill the memory.
-
-        Returns
-        -------
-        MDP
-
-        Examples
-        --------
-        >>> def step(state, action):
-        ...     return [(0.9, state, 1.0), (0.1, "worn", 0.0)]
-        >>> MDP.from_function(step, "new", lambda state: ["run"] if state == "new" else []).state_names
-        ('new', 'worn')
-        """
-        return cls(handed_over(function_layout(step, start, actions, max_states, max_transitions)))
-
-    @classmethod
-    def from_table(cls, table: Any, columns: Mapping[str, Any] | None = None) -> "MDP":
-        """A model from a table with one row per transition. Its states and actions are those that appear.
-
-        Parameters
-        ----------
-        table : pandas, polars or Arrow table, or dict of columns
-            It has the columns state (or from), next_state (or to), and probability or both lower and upper. It may
-            have action, reward or cost, and done. Headers may be in any case, and other columns are ignored.
-            Rows that share a successor but pay differently stay apart. A state with no rows is terminal.
-        columns : dict, optional
-            The header for a role, where it is not a usual one, as in {"reward": "QALYs"}.
-
-        Returns
-        -------
-        MDP
-            A model of costs, if the table has a cost column.
-
-        Examples
-        --------
-        >>> MDP.from_table({"from": ["new", "new"], "to": ["new", "worn"], "probability": [0.9, 0.1]}).state_names
-        ('new', 'worn')
-        """
-        from fastolrm.model.tables.transitions import any_table_layout  # it loads Arrow
-
-        return cls(handed_over(any_table_layout(table, columns)))
-
-    @classmethod
-    def from_storm(
-        cls, model: Any, reward_model: str | None = None, *, rewards: bool = True, names: bool = True
-    ) -> "MDP":
-        """A model from stormpy, with its labels, its valuations as state names and its choice labels as action names.
-
-        Parameters
-        ----------
-        model : sparse stormpy DTMC or MDP
-            Its values are floats, rationals or intervals. Storm keeps valuations and choice labels only if its
-            `BuilderOptions` ask for them.
-        reward_model : str, optional
-            The one to take, where the model has several.
-        rewards : bool
-            False makes every reward 0, for when only probabilities matter.
-        names : bool
-            False leaves out the names. An action's number is then the position of its choice within its state.
-
-        Returns
-        -------
-        MDP
-            Its states have Storm's numbers.
-
-        Examples
-        --------
-        >>> MDP.from_storm(stormpy.build_model(stormpy.parse_prism_program("robot.prism")))  # doctest: +SKIP
-        """
-        from fastolrm.model.storm.stormpy_models import storm_layout  # it loads the parsers of UMB
-
-        return cls(handed_over(storm_layout(model, reward_model, rewards, names)))
-
-    @classmethod
-    def from_gymnasium(cls, env: Any) -> "MDP":
-        """From a toy-text environment, such as FrozenLake, CliffWalking or Taxi, or from its table `P`.
-
-        States keep their order, and count from 0. If an episode can end in a state that is not absorbing, one
-        terminal state is added after them. The labels "init" and "terminated" hold the states where episodes start
-        and end. A wrapper or an option that the table does not describe is refused.
-        """
-        return cls(toy_text_layout(env))
-
     def with_uncertainty(
         self, sets: UncertaintySet | PerState | Mapping[tuple[Any, Any], UncertaintySet], *, order: RowOrder = None
     ) -> "MDP":
@@ -342,70 +92,138 @@ class MDP(Layout):
         Parameters
         ----------
         sets : uncertainty set, or dict from (state, action) to one
-            The set of every pair, or of each pair named. `PerState` gives each state one set for all its actions.
+            One set, such as an `L1Ball` or an `Interval`, describes every pair. A dict changes only the pairs that it
+            names, and may mix kinds. `PerState` gives each state one set for all its actions.
         order : {"given", "model"}, optional
-            For a model built from unsorted pairs: whether values per pair follow the rows that it was given, or
-            its own `states` and `actions`. Without it, values that could follow either are refused.
+            Only for a model built from unsorted pairs: whether values per pair, such as radii, follow the rows that it
+            was given, or its own `states` and `actions`. Without it, values that could follow either are refused.
+
+        Returns
+        -------
+        MDP
+            The model with these sets in place of the ones that it had.
+
+        Raises
+        ------
+        ModelError
+            If a set is empty or does not fit its pair, or reaches a successor for which there is no reward.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+        >>> mdp.with_uncertainty(fo.L1Ball(0.2, "listed")).radii
+        array([0.2, 0.2])
+        >>> doubtful = mdp.with_uncertainty({(0, 0): fo.Interval([0.2, 0.2], [0.8, 0.8])})
+        >>> fo.solve_total(doubtful).value.round(6)
+        array([1.25, 0.  ])
         """
         return MDP(handed_over(uncertainty.with_sets(self.layout(), sets, order)))
 
     def without_uncertainty(self) -> "MDP":
-        """A copy in which every pair follows its nominal distribution."""
+        """A copy in which every pair follows its nominal distribution.
+
+        Returns
+        -------
+        MDP
+            A plain MDP, in which nature has no choice.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+        >>> robust = mdp.with_uncertainty(fo.L1Ball(0.2, "listed"))
+        >>> fo.solve_total(robust.without_uncertainty()).value.round(6)
+        array([2., 0.])
+        """
         return MDP(uncertainty.with_kind(self.layout(), kinds.POINT))
 
     def without_transitions(self) -> "MDP":
-        """A copy that keeps only the rewards: every pair may lead anywhere. It is what a learner is normally told."""
+        """A copy that keeps only the rewards. It is what a learner is normally told.
+
+        Returns
+        -------
+        MDP
+            Every pair may lead anywhere. A successor with no reward of its own pays the model's largest reward, or
+            its least cost.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+        >>> fo.solve_average(mdp.without_transitions(), optimistic=True).gain.round(6)
+        array([1., 1.])
+        """
         return MDP(handed_over(uncertainty.without_transitions(self.layout())))
 
-    def with_labels(self, labels: Mapping[str, Any]) -> "MDP":
-        """A copy with more labels, each naming a collection of states or given as one bool per state."""
+    def with_labels(self, labels: Mapping[str, States]) -> "MDP":
+        """A copy with more labels. A label names a collection of states, such as the targets of a solve.
+
+        Parameters
+        ----------
+        labels : dict from str to states
+            For each label: a state, a collection of states, or one bool per state. "init" marks where play starts.
+
+        Returns
+        -------
+        MDP
+            It keeps the labels that it had, unless they are given anew.
+
+        Raises
+        ------
+        ModelError
+            If a state is unknown, or a list of 0s and 1s could be either states or a mask.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+        >>> fo.solve_reachability(mdp.with_labels({"goal": [1]}), "goal").value
+        array([1., 1.])
+        """
         if not isinstance(labels, Mapping):
             raise ModelError(f"labels must be a dict from names to states, not {type(labels).__name__}")
         names = self._layout.state_names
         added = {name: as_states(members, self.n_states, f"label {name!r}", names) for name, members in labels.items()}
         return MDP(replace(self.layout(), labels={**self._layout.labels, **added}))
 
-    def with_names(self, states: Any = None, actions: Any = None) -> "MDP":
+    def with_names(self, states: Iterable[Name] | None = None, actions: Iterable[Name] | None = None) -> "MDP":
         """A copy whose states or actions have names. Wherever one is asked for, its name then works.
 
         Parameters
         ----------
         states, actions : sequence, optional
-            Distinct names in the order of their numbers: text, whole numbers, or tuples of those. Names that are
-            not given stay as they are.
+            Distinct names in the order of their numbers: text, whole numbers, or tuples of those. Names that are not
+            given stay as they are.
 
         Returns
         -------
         MDP
+            Its arrays, and those of its results, are still indexed by number.
+
+        Raises
+        ------
+        ModelError
+            If the names are too few, are repeated, or are of another type.
 
         Examples
         --------
-        >>> MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0]).with_names(["new", "worn"], ["run"]).state_names
+        >>> import fastolrm as fo
+        >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+        >>> mdp.with_names(["new", "worn"], ["run"]).state_names
         ('new', 'worn')
         """
-        given = {"state_names": states, "action_names": actions}
+        given: dict[str, Any] = {"state_names": states, "action_names": actions}
         return MDP(replace(self.layout(), **{field: names for field, names in given.items() if names is not None}))
 
     @property
     def state_names(self) -> Sequence[Any]:  # type: ignore[override]
-        """The name of each state, by number: a tuple, or a range if the numbers are the names.
-
-        Examples
-        --------
-        >>> MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0]).state_names
-        range(0, 2)
-        """
+        """The name of each state, by number: a tuple, or a range if the numbers are the names."""
         return self._layout.state_names or range(self.n_states)
 
     @property
     def action_names(self) -> Sequence[Any]:  # type: ignore[override]
-        """The name of each action, by number: a tuple, or a range if the numbers are the names.
-
-        Examples
-        --------
-        >>> MDP.from_dense([[[1.0], [1.0]]], [[1, 0]]).with_names(actions=["run", "rest"]).action_names
-        ('run', 'rest')
-        """
+        """The name of each action, by number: a tuple, or a range if the numbers are the names."""
         return self._layout.action_names or range(self.n_actions)
 
     def index(self, name: Any) -> int:
@@ -414,15 +232,23 @@ class MDP(Layout):
         Parameters
         ----------
         name : str, int or tuple
+            The name of a state. In a model without names, that is its number.
 
         Returns
         -------
         int
             Passed back as a state, it is read as a number, even where the names are whole numbers too.
 
+        Raises
+        ------
+        ModelError
+            If no state has this name.
+
         Examples
         --------
-        >>> MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0]).with_names(["new", "worn"]).index("worn")
+        >>> import fastolrm as fo
+        >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+        >>> mdp.with_names(["new", "worn"]).index("worn")
         1
         """
         names = self._layout.state_names
@@ -444,13 +270,20 @@ class MDP(Layout):
         Returns
         -------
         MDP
-            The same numbers, with `costs` true. Solvers, evaluation, adversaries and learners follow it, and
-            copies, pickles and files keep it.
+            The same numbers, with `costs` true. Solvers, evaluation, adversaries and learners follow it, and copies,
+            pickles and files keep it.
+
+        Raises
+        ------
+        ModelError
+            If the model comes from a log of rewards. Those are lower bounds, and as costs they would promise too much.
 
         Examples
         --------
-        >>> MDP.from_dense([[[1.0]]], [3]).as_costs()
-        <MDP: 1 states, 1 pairs, 1 transitions, costs>
+        >>> import fastolrm as fo
+        >>> prices = fo.MDP.from_dense([[[1.0], [1.0]]], [[3, 5]])
+        >>> fo.solve_average(prices.as_costs()).gain.round(6)
+        array([3.])
         """
         if self.pessimistic_rewards and not self.costs:
             raise ModelError(
@@ -461,18 +294,7 @@ class MDP(Layout):
 
     @property
     def expected_rewards(self) -> Array:
-        """The mean reward of each pair under its nominal distribution.
-
-        Returns
-        -------
-        ndarray, shape (n_pairs,)
-            Read-only, in the model's order.
-
-        Examples
-        --------
-        >>> MDP.from_pairs([[0.75, 0.25]], [[0, 8]], states=[0], actions=[0]).expected_rewards
-        array([2.])
-        """
+        """The mean reward of each pair under its nominal distribution."""
         return sealed(self._expected_rewards)
 
     @cached_property
@@ -495,10 +317,31 @@ class MDP(Layout):
             return None
         return sealed(np.repeat(layout.rewards, np.diff(layout.row_start)) + layout.successor_rewards)
 
-    def matrix(self, values: Any) -> sparse.csr_array:
-        """One value per transition, such as `probabilities`, as a new sparse matrix with one row per pair.
+    def matrix(self, values: ArrayLike) -> sparse.csr_array:
+        """One value per transition as a sparse matrix, with a row for each pair and a column for each state.
 
-        The values of outcomes that share a successor are added.
+        Parameters
+        ----------
+        values : array_like, shape (n_transitions,)
+            In the order of `successors`, as `probabilities` are.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            A new matrix. The values of outcomes that share a successor are added.
+
+        Raises
+        ------
+        ModelError
+            If there is not one value for each transition.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> mdp = fo.MDP.from_dense([[[0.5, 0.5]], [[0, 1]]], [1, 0])
+        >>> mdp.matrix(mdp.probabilities).toarray()
+        array([[0.5, 0.5],
+               [0. , 1. ]])
         """
         if as_floats(values, "values").shape != (self.n_transitions,):
             raise ModelError(
@@ -512,6 +355,8 @@ class MDP(Layout):
         """Read-only views of the model's arrays, from which `dataclasses.replace` can derive those of another.
 
         Here a step pays `rewards[pair] + successor_rewards[entry]`: each is only a part of the reward.
+
+        :meta private:
         """
         layout = handed_over(replace(self._layout, labels={name: sealed(s) for name, s in self._layout.labels.items()}))
         layout.__dict__["state_start"] = sealed(self._layout.state_start)  # fills the cache: solvers call this often
@@ -519,6 +364,7 @@ class MDP(Layout):
 
     @property
     def nbytes(self) -> int:
+        """The memory that the model's arrays take, in bytes."""
         arrays = [getattr(self._layout, name) for name in ("state_start", *ARRAY_FIELDS)]
         return sum(array.nbytes for array in arrays if array is not None)
 
@@ -533,4 +379,4 @@ class MDP(Layout):
 
     def __repr__(self) -> str:
         sizes = f"{self.n_states:,} states, {self.n_pairs:,} pairs, {self.n_transitions:,} transitions"
-        return f"<MDP: {sizes}, costs>" if self.costs else f"<MDP: {sizes}>"
+        return f"<MDP: {sizes}{', costs' * self.costs}{', PerState' * self.per_state}>"

@@ -1,12 +1,15 @@
 """The value of a given policy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, Missed, PerPairFlags, States, StateValues
 from fastolrm.model import MDP
 from fastolrm.model.inputs import checked_flag
 from fastolrm.model.layout import take_pairs
@@ -20,39 +23,125 @@ from fastolrm.solvers.policies import checked_policy
 from fastolrm.solvers.results import AverageResult, Origin, Result, StagedResult, ValueResult, policy_of, result_of
 from fastolrm.solvers.transforms import with_drawn_actions
 
+PolicyLike: TypeAlias = Result | ArrayLike | Mapping[Any, Any] | Sequence[Any]
 
+
+class _Options(TypedDict, total=False):
+    nominal: bool
+    optimistic: PerPairFlags
+    minimize: bool | None
+    tol: float | None
+    backend: BackendName | None
+
+
+# Their order matters: a call with no criterion also fits the last.
+@overload
 def evaluate_policy(
     mdp: MDP | Sequence[MDP],
-    policy: Any,
+    policy: PolicyLike,
+    discount: float | None = ...,
+    *,
+    horizon: int,
+    terminal: StateValues | None = ...,
+    reach: States | None = ...,
+    avoid: States | None = ...,
+    unsafe: States | None = ...,
+    **options: Unpack[_Options],
+) -> StagedResult: ...
+@overload
+def evaluate_policy(
+    mdp: MDP, policy: PolicyLike, *, horizon: None = ..., average: bool = ..., **options: Unpack[_Options]
+) -> AverageResult: ...
+@overload
+def evaluate_policy(
+    mdp: MDP,
+    policy: PolicyLike,
+    discount: float | None = ...,
+    *,
+    horizon: None = ...,
+    reach: States | None = ...,
+    avoid: States | None = ...,
+    unsafe: States | None = ...,
+    total: bool = ...,
+    until: States | None = ...,
+    missed: Missed | None = ...,
+    **options: Unpack[_Options],
+) -> ValueResult: ...
+@with_shared_text
+def evaluate_policy(
+    mdp: MDP | Sequence[MDP],
+    policy: PolicyLike,
     discount: float | None = None,
     *,
     horizon: int | None = None,
-    terminal: Any = None,
-    reach: Any = None,
-    avoid: Any = None,
-    unsafe: Any = None,
+    terminal: StateValues | None = None,
+    reach: States | None = None,
+    avoid: States | None = None,
+    unsafe: States | None = None,
     total: bool = False,
-    until: Any = None,
-    missed: str | None = None,
+    until: States | None = None,
+    missed: Missed | None = None,
     average: bool = False,
     nominal: bool = False,
-    optimistic: Any = False,
+    optimistic: PerPairFlags = False,
     minimize: bool | None = None,
     tol: float | None = None,
-    backend: str | None = None,
+    backend: BackendName | None = None,
 ) -> AverageResult | ValueResult | StagedResult:
-    """What a policy earns: in the worst case, the best (`optimistic`), or under the `nominal` distributions.
+    """What a given policy earns: in the worst case, in the best case, or under the nominal distributions.
 
-    `policy` is an action per state, a dict by names, a table (states, actions) of probabilities, or a solver's result,
-    whose direction then counts too. With a horizon it may be one per stage, and so may `mdp`.
+    One of `discount`, `horizon`, `reach`, `unsafe`, `total` and `average` chooses the criterion. With none of them it
+    is the average reward.
 
-    The criterion is `discount`, `horizon`
-    (with `terminal` and `discount` if wanted), `reach` (with `avoid` and `horizon`), `unsafe` (with `horizon`),
-    `total` (with `until` and `missed`), or by default the average reward. The result is that of the matching solver;
-    its `transitions` have one row per pair that the policy can play.
+    Parameters
+    ----------
+    {mdp_or_stages}
+    {policy}
+        With a horizon, it may be one of these per stage.
+    discount : float, optional
+        The discounted sum of rewards, as in `solve_discounted`. It may also go with `horizon`.
+    horizon : int, optional
+        The sum over this many steps, as in `solve_finite_horizon`. With `reach` or `unsafe`, it limits their steps.
+    terminal : array_like or dict, optional
+        With `horizon`: what it is worth to be in each state when time runs out.
+    reach : label or states, optional
+        The probability of reaching these states, as in `solve_reachability`.
+    avoid : label or states, optional
+        With `reach`: states that end play in failure.
+    unsafe : label or states, optional
+        The probability of never entering these states, as in `solve_safety`.
+    total : bool, default False
+        The sum of rewards without a discount, as in `solve_total`.
+    until : label or states, optional
+        Where the total stops. It implies `total`.
+    missed : {"infinite", "free"}, optional
+        What play totals if it may never get there, as in `solve_total`.
+    average : bool, default False
+        The long-run reward per step, as in `solve_average`.
+    nominal : bool, default False
+        Ignore the uncertainty sets, and follow the nominal distributions.
+    {optimistic}
+    {minimize}
+        If `policy` is a result, the default is the direction in which that was solved.
+    {tol}
+    {backend}
 
-    >>> choice = MDP.from_dense([[[1.0], [1.0]]], [[0, 1]])
-    >>> evaluate_policy(choice, [[0.75, 0.25]], discount=0.5).value.round(6)
+    Returns
+    -------
+    AverageResult, ValueResult or StagedResult
+        As from the matching solver. Its `transitions` have a row only for each pair that the policy can play.
+
+    Raises
+    ------
+    {solver_errors}
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> choice = fo.MDP.from_dense([[[1.0], [1.0]]], [[0, 1]])  # one state, whose actions pay 0 and 1
+    >>> fo.evaluate_policy(choice, [1]).gain.round(6)
+    array([1.])
+    >>> fo.evaluate_policy(choice, [[0.75, 0.25]], discount=0.5).value.round(6)
     array([0.5])
     """
     options = {"discount": discount, "horizon": horizon, "terminal": terminal, "reach": reach, "avoid": avoid}

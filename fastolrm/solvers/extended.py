@@ -4,10 +4,13 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastolrm.backends import get_backend
 from fastolrm.backends.game import NO_FLOATS, Game, frozen, make_game
 from fastolrm.backends.reference.vectors import distribution_error
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName
 from fastolrm.model import MDP, L1Ball, Layout, ModelError, kinds
 from fastolrm.model.distributions import SUM_TOLERANCE, sum_slack
 from fastolrm.model.errors import MAX_REWARD, check_size
@@ -19,22 +22,52 @@ from fastolrm.solvers.games import Arena, Task
 from fastolrm.solvers.results import AverageResult, Origin, result_of
 
 
+@with_shared_text
 def extended_value_iteration(
-    P: Any,
-    R: Any,
-    radius: Any,
-    reward_bonus: Any = 0,
-    initial: Any = None,
+    P: ArrayLike,
+    R: ArrayLike,
+    radius: ArrayLike,
+    reward_bonus: ArrayLike = 0,
+    initial: ArrayLike | AverageResult | None = None,
     *,
     tol: float | None = None,
-    backend: str | None = None,
+    backend: BackendName | None = None,
 ) -> AverageResult:
-    """The best gain over all models within L1 distance radius[s, a] of P[s, a], with rewards R + reward_bonus.
+    """The best gain of any model within an L1 distance of the estimates: the planning step of UCRL2.
 
-    An all-zero row of P is an unvisited pair, which may lead anywhere. Rewards are not capped. `initial` is a bias,
-    or an earlier result, to start from. UCRL2's rule of stopping at span 1/√t is `tol=0.5 / √t`.
+    Each pair (s, a) may follow any distribution q with ``‖q − P[s, a]‖₁ ≤ radius[s, a]``, and nature helps the agent.
 
-    >>> extended_value_iteration([[[1, 0]], [[1, 0]]], [[0], [1]], radius=0.5).gain.round(6)
+    Parameters
+    ----------
+    P : array_like, shape (S, A, S)
+        The estimated distributions. A row of zeros is a pair that was never visited, which may lead anywhere.
+    R : array_like, shape (S,), (S, A) or (S, A, S)
+        The estimated rewards. -inf makes an action unavailable.
+    radius : float or array_like, shape (S, A)
+        The radius of each pair's ball.
+    reward_bonus : float or array_like, shape (S, A), default 0
+        It is added to the rewards. The sum is not capped.
+    initial : array_like or AverageResult, optional
+        A bias, or an earlier result, to start from.
+    {tol}
+        UCRL2's rule of stopping at a span of 1/√t is ``tol=0.5 / sqrt(t)``.
+    {backend}
+
+    Returns
+    -------
+    AverageResult
+        As from `solve_average`.
+
+    Raises
+    ------
+    ModelError
+        If a shape is wrong, a row is neither a distribution nor all zero, or a radius is negative.
+    {solver_errors}
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fo.extended_value_iteration([[[1, 0]], [[1, 0]]], [[0], [1]], radius=0.5).gain.round(6)
     array([0.25, 0.25])
     """
     P, R = as_floats(P, "P"), as_floats(R, "R")
@@ -58,7 +91,7 @@ def extended_value_iteration(
     # Unavailable actions, rewards per successor, or a fault for the model's checks to name.
     if R.shape not in (P.shape, shape, shape[:1]):
         raise ModelError(f"R must have shape {shape[:1]}, {shape} or {P.shape}, not {R.shape}")
-    unvisited = ~P.any(axis=2)
+    unvisited = np.asarray(~P.any(axis=2))
     rewards = R + bonus[:, :, None] if R.ndim == 3 else R.reshape(len(P), -1) + bonus
     mdp = MDP.from_dense(np.where(unvisited[:, :, None], 1 / len(P), P), rewards)
     ball = L1Ball(np.where(unvisited & (radii >= 0), 2, radii), "all")

@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import update_wrapper
-from typing import Any
+from typing import Any, Generic, ParamSpec
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from fastolrm.backends import get_backend
 from fastolrm.backends.game import frozen
 from fastolrm.backends.reference import polytope, rows
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, Matrix
 from fastolrm.model import MDP, ModelError, Polytope
 from fastolrm.model.distributions import SUM_TOLERANCE
 from fastolrm.model.inputs import as_floats, as_rows
@@ -22,15 +25,17 @@ from fastolrm.solvers.methods import table
 from fastolrm.solvers.results import Origin, result_of
 from fastolrm.solvers.vanishing import by_vanishing_discount
 
+Arguments = ParamSpec("Arguments")
 
-class _AlsoCompiled:
+
+class _AlsoCompiled(Generic[Arguments]):
     """`l1_maximum`, with the hook by which numba asks an object for its type. Until then numba is not imported."""
 
-    def __init__(self, function: Callable[..., tuple[float, Array]]) -> None:
+    def __init__(self, function: Callable[Arguments, tuple[float, Array]]) -> None:
         self._function = function
         update_wrapper(self, function)
 
-    def __call__(self, *arguments: Any, **options: Any) -> tuple[float, Array]:
+    def __call__(self, *arguments: Arguments.args, **options: Arguments.kwargs) -> tuple[float, Array]:
         return self._function(*arguments, **options)
 
     def __reduce__(self) -> str:
@@ -44,12 +49,40 @@ class _AlsoCompiled:
 
 
 @_AlsoCompiled
-def l1_maximum(p: Any, values: Any, radius: float, *, backend: str | None = None) -> tuple[float, Array]:
+@with_shared_text
+def l1_maximum(
+    p: ArrayLike, values: ArrayLike, radius: float, *, backend: BackendName | None = None
+) -> tuple[float, Array]:
     """The largest q·values over the distributions q with ‖q − p‖₁ ≤ radius, and that q.
 
-    An all-zero p is an unvisited pair, which allows any q. Your own `@njit` code can call this too.
+    Your own ``@numba.njit`` code can call this too, with float64 arrays and without `backend`.
 
-    >>> l1_maximum([0.5, 0.5], [0, 1], 0.5)
+    Parameters
+    ----------
+    p : array_like, shape (n,)
+        A distribution. If it is all zero, as for a pair that was never visited, any q is allowed.
+    values : array_like, shape (n,)
+        What each outcome is worth.
+    radius : float
+        At least 0. Half of it is the probability that can move.
+    {backend}
+
+    Returns
+    -------
+    maximum : float
+        The largest q·values.
+    q : ndarray, shape (n,)
+        A distribution that attains it.
+
+    Raises
+    ------
+    ValueError
+        If p is no distribution, a value is not finite, the lengths differ, or the radius is negative.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fo.l1_maximum([0.5, 0.5], [0, 1], 0.5)
     (0.75, array([0.25, 0.75]))
     """
     nominal, worth = np.array(as_floats(p, "p")), np.array(as_floats(values, "values"))
@@ -78,14 +111,46 @@ def with_l1_checks(kernel: Any) -> Callable[[Array, Array, float], tuple[float, 
     return checked
 
 
+@with_shared_text
 def polytope_minimum(
-    values: Any, a_ub: Any = None, b_ub: Any = None, a_eq: Any = None, b_eq: Any = None, *, backend: str | None = None
+    values: ArrayLike,
+    a_ub: ArrayLike | None = None,
+    b_ub: ArrayLike | None = None,
+    a_eq: ArrayLike | None = None,
+    b_eq: ArrayLike | None = None,
+    *,
+    backend: BackendName | None = None,
 ) -> tuple[Any, Array]:
     """The least p·values over the distributions p with a_ub·p ≤ b_ub and a_eq·p = b_eq, and that p.
 
-    With one objective per row of `values`, each starts from the optimum of the one before, and the results are arrays.
+    Parameters
+    ----------
+    values : array_like, shape (n,) or (k, n)
+        What each outcome is worth. With k rows there are k problems, and each starts from the optimum of the last.
+    a_ub, b_ub : array_like, shapes (m, n) and (m,), optional
+        The inequalities. That p is a distribution need not be stated.
+    a_eq, b_eq : array_like, shapes (m, n) and (m,), optional
+        The equations.
+    {backend}
 
-    >>> polytope_minimum([0, 1], a_ub=[[1, 0]], b_ub=[0.75])
+    Returns
+    -------
+    minimum : float, or ndarray of shape (k,)
+        The least p·values.
+    p : ndarray, shaped like `values`
+        A vertex of the polytope that attains it.
+
+    Raises
+    ------
+    ValueError
+        If `values` is not a finite vector or matrix.
+    ModelError
+        If the constraints are malformed, or no distribution meets them.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fo.polytope_minimum([0, 1], a_ub=[[1, 0]], b_ub=[0.75])
     (0.25, array([0.75, 0.25]))
     """
     given = as_floats(values, "values")
@@ -106,13 +171,39 @@ def polytope_minimum(
     return (float(minima[0]), vertices[0]) if given.ndim == 1 else (minima, vertices)
 
 
-def solve_bias(P: Any, rewards: Any, *, backend: str | None = None) -> tuple[Array, Array]:
-    """The gain g and a bias h of the Markov chain P, dense or sparse: g = P g, g + h = rewards + P h, and h[0] = 0.
+@with_shared_text
+def solve_bias(P: Matrix, rewards: Matrix, *, backend: BackendName | None = None) -> tuple[Array, Array]:
+    """The gain and a bias of a Markov chain with rewards, which may be periodic or have several closed classes.
 
-    >>> solve_bias([[0, 1], [1, 0]], [1, 0])
+    Parameters
+    ----------
+    P : array_like or sparse matrix, shape (S, S)
+        Each row is a distribution.
+    rewards : array_like, shape (S,)
+        What a step from each state pays.
+    {backend}
+
+    Returns
+    -------
+    gain : ndarray, shape (S,)
+        The long-run reward per step g, which satisfies ``g = P g``.
+    bias : ndarray, shape (S,)
+        A solution h of ``g + h = rewards + P h``, with ``h[0] = 0``.
+
+    Raises
+    ------
+    ModelError
+        If P is not a square matrix of distributions, or a reward is not finite.
+    ConvergenceError
+        If the gain cannot be proved to the default accuracy of `solve_average`.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fo.solve_bias([[0, 1], [1, 0]], [1, 0])
     (array([0.5, 0.5]), array([ 0. , -0.5]))
     """
-    chain = P if sparse.issparse(P) else as_rows(P, "P")
+    chain: Any = P if sparse.issparse(P) else as_rows(P, "P")
     if chain.ndim != 2 or chain.shape[0] != chain.shape[1]:
         raise ModelError(f"P must be square, not of shape {chain.shape}")
     states = np.arange(chain.shape[0])

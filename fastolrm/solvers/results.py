@@ -27,7 +27,26 @@ ROWS_SHOWN = 8
 
 
 class ConvergenceError(RuntimeError):
-    """A solver could not prove bounds within `tol`. `result` is the best it found, with the bounds that it could."""
+    """A solver could not prove bounds within `tol`.
+
+    Parameters
+    ----------
+    message : str
+        What was reached, and after how much work.
+    result : Result, optional
+        The best answer found. It is kept as the attribute `result`, and its `lower` and `upper` are still proved.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]], [[0.5, 0.5]]], [0, 1])
+    >>> try:
+    ...     result = fo.solve_discounted(coin, 0.9, tol=1e-30)  # finer than float64
+    ... except fo.ConvergenceError as error:
+    ...     result = error.result
+    >>> 1e-30 < result.error_bound < 1e-8
+    True
+    """
 
     def __init__(self, message: str, result: Any = None) -> None:
         super().__init__(message)
@@ -82,20 +101,30 @@ class Origin:
 
 
 class Result:
-    """What every solver returns. It is a snapshot: changing one of its arrays changes nothing else.
+    """What the results of all solvers have in common.
+
+    Arrays are indexed by the numbers of the states; `MDP.index` gives the number for a name, and `to_frame` a table by
+    name. A result is a snapshot: changing one of its arrays changes nothing else.
 
     Attributes
     ----------
     policy : ndarray of int
         An action number per state, or -1 in a terminal state. It earns a value between `lower` and `upper`.
-        With `PerState` sets it is a table [s, a] of probabilities, whose rows are 0 in terminal states.
-    lower, upper : ndarray
-        Proved bounds on the true values or gains.
+        With `PerState` sets it is a table ``[s, a]`` of probabilities, whose rows are 0 in terminal states.
     error_bound : float
         No value or gain is further than this from either of its bounds.
     method : str
         What ran, in words.
     iterations : int
+        How many rounds that took. Rounds of different methods do not compare.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]], [[0.5, 0.5]]], [0, 1])
+    >>> result = fo.solve_discounted(coin, 0.9)
+    >>> bool(result.lower[0] <= 4.5 <= result.upper[0]), result.error_bound <= 1e-8
+    (True, True)
     """
 
     def __init__(self, origin: Origin) -> None:
@@ -105,7 +134,10 @@ class Result:
         self.method = solution.method
 
     def direction(self, of_rewards: bool) -> bool | None:
-        """Whether this result minimises, if it is about rewards or about probabilities as asked; else None."""
+        """Whether this result minimises, if it is about rewards or about probabilities as asked; else None.
+
+        :meta private:
+        """
         is_about_rewards = self._origin.solution.limits is None
         return self._origin.tasks[0].sign < 0 if is_about_rewards == of_rewards else None
 
@@ -144,10 +176,12 @@ class Result:
 
     @cached_property
     def lower(self) -> Array:
+        """A proved lower bound on each true value or gain."""
         return self._bound(-1.0)
 
     @cached_property
     def upper(self) -> Array:
+        """A proved upper bound on each true value or gain."""
         return self._bound(1.0)
 
     def _columns(self, stage: int = 0) -> dict[str, Array]:
@@ -197,7 +231,10 @@ class Result:
         return pd.DataFrame(columns | {"action": pd.Series(columns["action"], index, object)}, index)
 
     def text_rows(self, states: Array) -> list[str]:
-        """A header, and a line for each of these state numbers. With a horizon they show the first stage."""
+        """A header, and a line for each of these state numbers. With a horizon they show the first stage.
+
+        :meta private:
+        """
         names, columns = self._table(states)
         return text_table({"state": names, **columns}, self.error_bound)
 
@@ -239,10 +276,23 @@ def _actions(task: Task, pairs: Array, ends: Array | None) -> Array:
 
 
 class ValueResult(Result):
-    """A `Result` with `value[s]`."""
+    """A `Result` with one value per state: a discounted sum, a total or a probability.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]], [[0.5, 0.5]]], [0, 1])
+    >>> result = fo.solve_discounted(coin.with_uncertainty(fo.L1Ball(0.2, "listed")), 0.9)
+    >>> result.value.round(6)
+    array([3.6, 4.6])
+    >>> result.transitions.toarray()  # nature favours the state that pays nothing
+    array([[0.6, 0.4],
+           [0.6, 0.4]])
+    """
 
     @cached_property
     def value(self) -> Array:
+        """The value of each state, within `error_bound` of the true one."""
         return self._signed(self._origin.solution.values)
 
     @cached_property
@@ -258,10 +308,20 @@ class ValueResult(Result):
 
 
 class AverageResult(Result):
-    """A `Result` with `gain[s]` and `bias[s]`. `bias[0]` is 0."""
+    """A `Result` for the long-run average reward, with a gain and a bias for each state.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]], [[0.5, 0.5]]], [0, 1])
+    >>> result = fo.solve_average(coin)
+    >>> result.gain.round(6), result.bias.round(6)
+    (array([0.5, 0.5]), array([0., 1.]))
+    """
 
     @cached_property
     def gain(self) -> Array:
+        """The long-run reward per step from each state, within `error_bound` of the true one."""
         return self._signed(self._origin.solution.values)
 
     @cached_property
@@ -271,6 +331,7 @@ class AverageResult(Result):
 
     @cached_property
     def bias(self) -> Array:
+        """A solution h of g + h = r + P h under the policy, with ``h[0] = 0``. It has no error bound of its own."""
         return self._signed(self._bias)
 
     @cached_property
@@ -288,10 +349,22 @@ class AverageResult(Result):
 
 
 class StagedResult(Result):
-    """A `Result` with `value[t, s]` for t = 0 … horizon, and `policy[t, s]` for t below the horizon."""
+    """A `Result` for a finite horizon. Each of its arrays has the stage as its first axis.
+
+    ``policy[t, s]`` is the action to play in state s after t steps, for t below the horizon.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]], [[0.5, 0.5]]], [0, 1])
+    >>> result = fo.solve_finite_horizon(coin, 2)
+    >>> result.value[0], result.value.shape, result.policy.shape
+    (array([0.5, 1.5]), (3, 2), (2, 2))
+    """
 
     @cached_property
     def value(self) -> Array:
+        """``value[t, s]`` is what is still to come in state s after t steps, for t from 0 to the horizon."""
         return self._signed(self._origin.solution.values)
 
     @property
@@ -300,7 +373,7 @@ class StagedResult(Result):
         return _Stages(self._origin)
 
     @cached_property
-    def q(self) -> Any:
+    def q(self) -> Array | list[Array]:
         """`q[t][pair]`: the value of playing a pair at stage t. A list if the stages differ in their pairs."""
         rows = [self._origin.q(later, stage) for stage, later in enumerate(self._origin.solution.values[1:])]
         if len({len(row) for row in rows}) > 1:
@@ -319,12 +392,29 @@ class StagedResult(Result):
         return origin.given_policy.at(stage)
 
     def to_frame(self, stage: int | None = 0) -> "pd.DataFrame":
-        """The policy and the values at one stage, as `Result.to_frame`.
+        """The policy and the values at one stage as a table, by name.
 
         Parameters
         ----------
         stage : int or None, default 0
-            With None, the table has every stage below the horizon, and is indexed by stage and state.
+            From 0 to the horizon. With None, the table has every stage below the horizon.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the columns "action" and "value". It is indexed by state, or for None by stage and state.
+
+        Raises
+        ------
+        ValueError
+            If there is no such stage.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> coin = fo.MDP.from_dense([[[0.5, 0.5]], [[0.5, 0.5]]], [0, 1])
+        >>> fo.solve_finite_horizon(coin, 2).to_frame(1)["value"].tolist()
+        [0.0, 1.0]
         """
         import pandas as pd
 

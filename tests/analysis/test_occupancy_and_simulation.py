@@ -104,3 +104,27 @@ def test_a_policy_and_a_model_for_each_stage():
 def test_bad_arguments(options, cause):
     with pytest.raises(ValueError, match=cause):
         fo.simulate(random_model()[0], [0] * 6, **options)
+
+
+def test_a_simulation_is_a_log_by_name():
+    P = [[[0, 1, 0]], [[0, 0, 1]], [[0, 0, 1]]]
+    mdp = fo.MDP.from_dense(P, [3, 5, 0], terminal=[2]).with_names([(0, 0), (0, 1), "end"], ["go"]).as_costs()
+    log = fo.simulate(mdp, [0, 0, -1], steps=4, episodes=2).to_frame()
+    assert log.to_dict("list") == {
+        "episode": [0, 0, 1, 1],
+        "step": [0, 1] * 2,
+        "state": [(0, 0), (0, 1)] * 2,
+        "action": ["go"] * 4,
+        "cost": [3, 5] * 2,
+        "next_state": [(0, 1), "end"] * 2,
+    }
+    assert fo.MDP.from_log(log, (0, 5), terminal=["end"]).state_names == mdp.state_names
+    assert fo.simulate(mdp, [0, 0, -1], steps=0).to_frame().empty
+    with pytest.raises(ValueError, match="not recorded"):
+        fo.simulate(mdp, [0, 0, -1], record=False).to_frame()
+
+
+def test_each_step_of_a_simulation_has_its_own_stage_s_action_names():
+    stages = [fo.MDP.from_dense([[[1], [1]]], [[0, 1]]).with_names(actions=names) for names in (["a", "b"], ["b", "a"])]
+    log = fo.simulate(stages, fo.solve_finite_horizon(stages, 2), episodes=1).to_frame()
+    assert log["action"].tolist() == ["b", "a"] and log["state"].tolist() == [0, 0]

@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from numpy.typing import ArrayLike
+
 from fastolrm.backends import Backend
 from fastolrm.backends.game import Game, Workspace
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, PerPairFlags
 from fastolrm.model import MDP, Layout
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.arguments import starting_values
@@ -20,25 +24,58 @@ from fastolrm.solvers.results import AverageResult
 from fastolrm.solvers.vanishing import by_vanishing_discount
 
 
+@with_shared_text
 def solve_average(
     mdp: MDP,
     *,
-    optimistic: Any = False,
+    optimistic: PerPairFlags = False,
     minimize: bool | None = None,
     tol: float | None = None,
-    initial: Any = None,
+    initial: ArrayLike | AverageResult | None = None,
     method: Literal["auto", "paper"] = "auto",
-    backend: str | None = None,
+    backend: BackendName | None = None,
 ) -> AverageResult:
     """The best long-run reward per step from each state, against nature's choice in each pair's set.
 
-    The gain g and bias h satisfy g(s) = max_a min_p p·g and, among the options that attain that,
-    g(s) + h(s) = max_a min_p (r + p·h). Periodic, multichain and slowly mixing models need no special settings.
-    `initial` is a bias, or an earlier result, to start from. `method="paper"` follows Figure 7 of Lim, Xu and Mannor.
+    That reward is the gain g. The bias h says how much more one start earns than another on the way. They satisfy::
 
-    >>> two_cycle = MDP.from_dense([[[0, 1]], [[1, 0]]], [1, 0])
-    >>> solve_average(two_cycle).gain.round(6)
-    array([0.5, 0.5])
+        g(s) = max_a min_p p·g
+        g(s) + h(s) = max_a min_p (r + p·h),  over the a and p that attain the first line
+
+    where p ranges over the set of the pair (s, a). Periodic, multichain and slowly mixing models need no special
+    settings.
+
+    Parameters
+    ----------
+    {mdp}
+    {optimistic}
+    {minimize}
+    {tol}
+    initial : array_like or AverageResult, optional
+        A bias, or an earlier result, to start from. It can save time, and does not change what is proved.
+    method : {"auto", "paper"}, default "auto"
+        "paper" follows Figure 7 of Lim, Xu and Mannor (2013). It does not take `PerState` sets.
+    {backend}
+
+    Returns
+    -------
+    AverageResult
+        `gain`, its proved bounds `lower` and `upper`, the `bias`, and a `policy` that earns the gain.
+
+    Raises
+    ------
+    {solver_errors}
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> P = [[[0.9, 0.1], [1, 0]], [[0, 1], [1, 0]]]  # a machine is new or worn; run it or repair it
+    >>> mdp = fo.MDP.from_dense(P, [[1, 0], [0.2, -1]])
+    >>> fo.solve_average(mdp).gain.round(3)
+    array([0.818, 0.818])
+    >>> worst = fo.solve_average(mdp.with_uncertainty(fo.L1Ball(0.2, "listed")))
+    >>> worst.gain.round(3), worst.policy.tolist()
+    (array([0.667, 0.667]), [0, 1])
     """
     if not isinstance(method, str) or method not in ("auto", "paper"):
         raise ValueError(f'method must be "auto" or "paper", not {method!r}')

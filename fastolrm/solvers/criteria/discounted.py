@@ -6,7 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, PerPairFlags
 from fastolrm.model import MDP, Layout
 from fastolrm.solvers.arguments import checked_discount, starting_values
 from fastolrm.solvers.criteria.criterion import Criterion
@@ -18,23 +21,50 @@ from fastolrm.solvers.quick import by_sweeps
 from fastolrm.solvers.results import ValueResult
 
 
+@with_shared_text
 def solve_discounted(
     mdp: MDP,
     discount: float,
     *,
-    optimistic: Any = False,
+    optimistic: PerPairFlags = False,
     minimize: bool | None = None,
     tol: float | None = None,
-    initial: Any = None,
-    backend: str | None = None,
+    initial: ArrayLike | ValueResult | None = None,
+    backend: BackendName | None = None,
 ) -> ValueResult:
-    """The solution of v(s) = max_a min_p (r + discount · p·v), for a discount in [0, 1).
+    """The best discounted sum of rewards from each state, against nature's choice in each pair's set.
 
-    `initial` is a value vector, or an earlier result, to start from.
+    The values solve ``v(s) = max_a min_p (r + discount · p·v)``, where p ranges over the set of the pair (s, a).
 
-    >>> coin = MDP.from_dense([[[0.5, 0.5]], [[0.5, 0.5]]], [0, 1])
-    >>> solve_discounted(coin, 0.9).value.round(6)
+    Parameters
+    ----------
+    {mdp}
+    discount : float
+        At least 0 and below 1. A reward t steps from now counts ``discount**t`` times.
+    {optimistic}
+    {minimize}
+    {tol}
+    initial : array_like or ValueResult, optional
+        Values, or an earlier result, to start from. It can save time, and does not change what is proved.
+    {backend}
+
+    Returns
+    -------
+    ValueResult
+        `value`, its proved bounds `lower` and `upper`, and a `policy` that earns it.
+
+    Raises
+    ------
+    {solver_errors}
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]], [[0.5, 0.5]]], [0, 1])
+    >>> fo.solve_discounted(coin, 0.9).value.round(6)
     array([4.5, 5.5])
+    >>> fo.solve_discounted(coin.with_uncertainty(fo.L1Ball(0.2, "listed")), 0.9).value.round(6)
+    array([3.6, 4.6])
     """
     return Discounted(checked_discount(discount), initial).solve(mdp, optimistic, minimize, tol, backend)
 

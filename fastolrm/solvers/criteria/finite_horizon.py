@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, PerPairFlags, StateValues
 from fastolrm.model import MDP, Layout
 from fastolrm.solvers.arguments import checked_discount, checked_horizon, state_vector
 from fastolrm.solvers.criteria.criterion import Criterion
@@ -16,24 +18,52 @@ from fastolrm.solvers.per_state.steps import is_contested
 from fastolrm.solvers.results import StagedResult
 
 
+@with_shared_text
 def solve_finite_horizon(
     mdp: MDP | Sequence[MDP],
     horizon: int,
     *,
-    terminal: Any = None,
+    terminal: StateValues | None = None,
     discount: float = 1.0,
-    optimistic: Any = False,
+    optimistic: PerPairFlags = False,
     minimize: bool | None = None,
     tol: float | None = None,
-    backend: str | None = None,
+    backend: BackendName | None = None,
 ) -> StagedResult:
-    """Backward induction: v[horizon] = terminal, and v[t](s) = max_a min_p (r + discount · p·v[t + 1]).
+    """The best sum of rewards over a fixed number of steps, by backward induction.
 
-    Nature may choose anew at each stage. In place of one model, a list may give each stage its own, on the same states.
-    They are matched by name, and the result has them in the order of the first model.
+    ``v[horizon] = terminal``, and ``v[t](s) = max_a min_p (r + discount · p·v[t + 1])``, where p ranges over the set
+    of the pair (s, a). Both the agent and nature may choose anew at each stage.
 
-    >>> solve_finite_horizon(MDP.from_dense([[[1.0]]], [1]), 3).value[:, 0]
-    array([3., 2., 1., 0.])
+    Parameters
+    ----------
+    {mdp_or_stages}
+    horizon : int
+        The number of steps, at least 0.
+    terminal : array_like or dict, optional
+        What it is worth to be in each state when time runs out. It is 0 by default, and for states left out of a dict.
+    discount : float, default 1
+        From 0 to 1.
+    {optimistic}
+    {minimize}
+    {tol}
+    {backend}
+
+    Returns
+    -------
+    StagedResult
+        ``value[t, s]`` and ``policy[t, s]``, for play that is in state s after t steps.
+
+    Raises
+    ------
+    {solver_errors}
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> one_a_step = fo.MDP.from_dense([[[1.0]]], [1])
+    >>> fo.solve_finite_horizon(one_a_step, 3, terminal=[10]).value[:, 0]
+    array([13., 12., 11., 10.])
     """
     return FiniteHorizon(horizon, terminal, discount).solve(mdp, optimistic, minimize, tol, backend)
 

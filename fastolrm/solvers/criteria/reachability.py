@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, PerPairFlags, States
 from fastolrm.model import MDP, Layout
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.arguments import checked_horizon, state_mask
@@ -16,71 +18,146 @@ from fastolrm.solvers.induction import by_induction
 from fastolrm.solvers.results import StagedResult, ValueResult
 
 
+@overload
+def solve_reachability(
+    mdp: MDP,
+    targets: States,
+    horizon: None = ...,
+    avoid: States | None = ...,
+    *,
+    optimistic: PerPairFlags = ...,
+    minimize: bool = ...,
+    tol: float | None = ...,
+    backend: BackendName | None = ...,
+) -> ValueResult: ...
+@overload
 def solve_reachability(
     mdp: MDP | Sequence[MDP],
-    targets: Any,
-    horizon: int | None = None,
-    avoid: Any = None,
+    targets: States,
+    horizon: int,
+    avoid: States | None = ...,
     *,
-    optimistic: Any = False,
-    minimize: bool = False,
-    tol: float | None = None,
-    backend: str | None = None,
-) -> ValueResult | StagedResult:
-    """The highest probability of ever reaching `targets`, which are states or a label. Rewards play no part.
-
-    With a `horizon`, the probability of doing so within that many steps, by stage as in `solve_finite_horizon`.
-    `mdp` may then be a list with one model per stage; a label is the first model's.
-    Entering a state in `avoid` ends play in failure, unless that state is also a target.
-
-    >>> fork = MDP.from_dense([[[0.5, 0.125, 0.375]], [[0, 1, 0]], [[0, 0, 1]]], [0, 0, 0])
-    >>> solve_reachability(fork, [1]).value
-    array([0.25, 1.  , 0.  ])
-    """
-    return Reachability(targets, avoid, horizon).solve(mdp, optimistic, minimize, tol, backend)
-
-
-def solve_safety(
+    optimistic: PerPairFlags = ...,
+    minimize: bool = ...,
+    tol: float | None = ...,
+    backend: BackendName | None = ...,
+) -> StagedResult: ...
+@with_shared_text
+def solve_reachability(
     mdp: MDP | Sequence[MDP],
-    unsafe: Any,
+    targets: States,
     horizon: int | None = None,
+    avoid: States | None = None,
     *,
-    optimistic: Any = False,
+    optimistic: PerPairFlags = False,
     minimize: bool = False,
     tol: float | None = None,
-    backend: str | None = None,
+    backend: BackendName | None = None,
 ) -> ValueResult | StagedResult:
-    """The highest probability of never entering an unsafe state. Rewards play no part.
+    """The highest probability of reaching a target, against nature's choice in each pair's set.
+
+    The values are 1 at the targets, and elsewhere the least solution of ``v(s) = max_a min_p p·v``. Rewards play no
+    part, and `PerState` sets are not taken.
 
     Parameters
     ----------
-    mdp : MDP, or with a horizon a list with one per stage
-    unsafe : str, collection of states, or one bool per state
-        A label, or the states themselves. Play that ends in any other terminal state is safe.
+    {mdp_or_stages}
+    targets : label or states
+        A label, a state, a collection of states, or one bool per state.
     horizon : int, optional
         Count only this many steps. The result is then by stage, as in `solve_finite_horizon`.
-    optimistic : bool or array_like of bool, default False
-        Whether nature helps the agent: everywhere, or per pair.
-    minimize : bool, default False
-        Find the lowest probability instead.
-    tol : float, optional
-        The largest error allowed in any probability. The default is 1e-8.
-    backend : {"numba", "reference"}, optional
+    avoid : label or states, optional
+        States that end play in failure. A state that is also a target counts as a target.
+    {optimistic}
+    {minimize_probability}
+    {tol}
+    {backend}
 
     Returns
     -------
     ValueResult or StagedResult
-        `value`, its proved bounds `lower` and `upper`, and a `policy` that earns it.
+        The probabilities in `value`, their proved bounds `lower` and `upper`, and a `policy` that attains them.
 
     Raises
     ------
-    ConvergenceError
-        If bounds within `tol` cannot be proved. Its `result` holds those that could.
+    {solver_errors}
 
     Examples
     --------
-    >>> fork = MDP.from_dense([[[0.5, 0.125, 0.375]], [[0, 1, 0]], [[0, 0, 1]]], [0, 0, 0])
-    >>> solve_safety(fork, [1]).value
+    >>> import fastolrm as fo
+    >>> fork = fo.MDP.from_dense([[[0.5, 0.125, 0.375]], [[0, 1, 0]], [[0, 0, 1]]], [0, 0, 0])
+    >>> fo.solve_reachability(fork, [1]).value
+    array([0.25, 1.  , 0.  ])
+    >>> fo.solve_reachability(fork, [1], horizon=1).value[0]
+    array([0.125, 1.   , 0.   ])
+    """
+    return Reachability(targets, avoid, horizon).solve(mdp, optimistic, minimize, tol, backend)
+
+
+@overload
+def solve_safety(
+    mdp: MDP,
+    unsafe: States,
+    horizon: None = ...,
+    *,
+    optimistic: PerPairFlags = ...,
+    minimize: bool = ...,
+    tol: float | None = ...,
+    backend: BackendName | None = ...,
+) -> ValueResult: ...
+@overload
+def solve_safety(
+    mdp: MDP | Sequence[MDP],
+    unsafe: States,
+    horizon: int,
+    *,
+    optimistic: PerPairFlags = ...,
+    minimize: bool = ...,
+    tol: float | None = ...,
+    backend: BackendName | None = ...,
+) -> StagedResult: ...
+@with_shared_text
+def solve_safety(
+    mdp: MDP | Sequence[MDP],
+    unsafe: States,
+    horizon: int | None = None,
+    *,
+    optimistic: PerPairFlags = False,
+    minimize: bool = False,
+    tol: float | None = None,
+    backend: BackendName | None = None,
+) -> ValueResult | StagedResult:
+    """The highest probability of never entering an unsafe state, against nature's choice in each pair's set.
+
+    Play that ends in a terminal state other than an unsafe one is safe. Rewards play no part, and `PerState` sets are
+    not taken.
+
+    Parameters
+    ----------
+    {mdp_or_stages}
+    unsafe : label or states
+        A label, a state, a collection of states, or one bool per state.
+    horizon : int, optional
+        Count only this many steps. The result is then by stage, as in `solve_finite_horizon`.
+    {optimistic}
+    {minimize_probability}
+    {tol}
+    {backend}
+
+    Returns
+    -------
+    ValueResult or StagedResult
+        The probabilities in `value`, their proved bounds `lower` and `upper`, and a `policy` that attains them.
+
+    Raises
+    ------
+    {solver_errors}
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fork = fo.MDP.from_dense([[[0.5, 0.125, 0.375]], [[0, 1, 0]], [[0, 0, 1]]], [0, 0, 0])
+    >>> fo.solve_safety(fork, [1]).value
     array([0.75, 0.  , 1.  ])
     """
     return Safety(unsafe, horizon).solve(mdp, optimistic, minimize, tol, backend)

@@ -1,10 +1,12 @@
 """Undiscounted reward until a target or an absorbing end."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, Missed, PerPairFlags, States
 from fastolrm.model import MDP, Layout, ModelError, kinds
 from fastolrm.model.ragged import Array, owners
 from fastolrm.sets.registry import (
@@ -21,24 +23,52 @@ from fastolrm.solvers.results import ValueResult
 from fastolrm.solvers.transforms import with_diverted_pairs
 
 
+@with_shared_text
 def solve_total(
     mdp: MDP,
-    targets: Any = None,
-    missed: Literal["infinite", "free"] | None = None,
+    targets: States | None = None,
+    missed: Missed | None = None,
     *,
-    optimistic: Any = False,
+    optimistic: PerPairFlags = False,
     minimize: bool | None = None,
     tol: float | None = None,
-    backend: str | None = None,
+    backend: BackendName | None = None,
 ) -> ValueResult:
-    """The best expected sum of rewards until a target, or for ever. Infinite values come back as ±inf.
+    """The best expected sum of rewards, without a discount, until a target or for ever.
 
-    With `missed="infinite"`, play that may miss the targets totals +inf, or −inf if the rewards are negative. With
-    "free" it totals what it earned. The default is "infinite" where targets are named and no step is a gain to the
-    agent. A ModelError is raised where rewards of both signs can cancel for ever, as such a sum has no limit.
+    With costs and targets this is the stochastic shortest path problem. Infinite values come back as ±inf.
+    `PerState` sets are not taken.
 
-    >>> retry = MDP.from_dense([[[0.75, 0.25]], [[0, 1]]], [1, 0])
-    >>> solve_total(retry).value
+    Parameters
+    ----------
+    {mdp}
+    targets : label or states, optional
+        Where the sum stops: a label, a state, a collection of states, or one bool per state.
+    missed : {"infinite", "free"}, optional
+        What play totals if it may never reach a target. "infinite" is +inf, or −inf if the rewards are negative, as in
+        PRISM and Storm. "free" is what it earned on the way. The default is "infinite" if there are targets and no step
+        is a gain to the agent, as when it minimises costs, and otherwise "free".
+    {optimistic}
+    {minimize}
+    {tol}
+    {backend}
+
+    Returns
+    -------
+    ValueResult
+        `value`, its proved bounds `lower` and `upper`, and a `policy` that earns it.
+
+    Raises
+    ------
+    {solver_errors}
+    ModelError
+        If rewards of both signs can cancel for ever, as in +1, −1, +1, …. Such a sum has no limit.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> retry = fo.MDP.from_dense([[[0.75, 0.25]], [[0, 1]]], [1, 0]).as_costs()  # each try costs 1
+    >>> fo.solve_total(retry, targets=[1]).value
     array([4., 0.])
     """
     return Total(targets, missed).solve(mdp, optimistic, minimize, tol, backend)
