@@ -153,7 +153,8 @@ class WorstReply(Adversary):
 
     def script(self, contest: Contest, random: np.random.Generator, policy: Array | None) -> Script:
         stages = [chosen_rows(contest, "worst")] if policy is None else worst_rows(contest, policy)
-        return Script(stages, _ends([1] * len(stages) if len(stages) > 1 else [MAX_STEPS]))
+        phase_ends = _ends([1] * len(stages) if len(stages) > 1 else [MAX_STEPS])
+        return Script(stages, phase_ends, by_stage=contest.horizon is not None)
 
 
 def _ends(lengths: Iterable[float]) -> list[int]:

@@ -1,34 +1,70 @@
-"""A model to act in, and who controls its uncertain pairs."""
+"""A model to act in, how its episodes start and end, and who controls its uncertain pairs."""
 
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastolrm.environments.adversaries import Adversary
 from fastolrm.environments.contest import Contest
 from fastolrm.environments.scripts import chosen_rows
+from fastolrm.environments.telling import Told, checked_told, known_model
 from fastolrm.model import MDP
-from fastolrm.model.inputs import whole_number
-from fastolrm.model.layout import take_pairs
-from fastolrm.model.names import Number
-from fastolrm.model.splicing import spliced
+from fastolrm.model.inputs import checked_flag, whole_number
+from fastolrm.model.sealing import sealed
+from fastolrm.solvers import AverageResult, StagedResult
+
+Start = Hashable | Iterable[Hashable] | Mapping[Any, float]
+Opponent = Adversary | Callable[[int, Any, Any, np.random.Generator], object]
 
 
 class Environment:
-    """A pair follows its nominal distribution in `mdp`, unless the adversary controls it and picks from its set.
+    """A model to act in. A pair follows its nominal distribution, unless the adversary picks from its set.
 
-    `start` is a state's name or number. By default it is the first state.
+    An environment is immutable and holds no state of a run, so it can be reused and pickled. It solves its model when
+    that is first needed, and keeps the solution.
 
-    With a `horizon`, the state returns to `start` after every so many steps. A terminal state stays put and pays 0.
+    Parameters
+    ----------
+    mdp : MDP
+    start : state, collection of states, label, or probabilities, optional
+        Where each episode starts. The states of a collection or a label are equally likely. Probabilities are a dict
+        by state or a vector of floats. The default is the first state or, with `restart`, the label "init" if the
+        model has it.
+    horizon : int, optional
+        The steps in an episode. With `restart`, the most that one may take.
+    adversary : Adversary or callable, optional
+        A built-in one, or a function (step, state, action, random) → member of the pair's set, where `step` counts
+        from 0 and `random` is a seeded NumPy generator. Such a function may have the attributes `pairs`,
+        `start(agent)`, called before each run, and `observe(state, action, reward, next_state)`, called after each
+        step.
+    restart : bool, default False
+        Whether reaching a terminal state starts the next episode at once, as in Gymnasium. States with the label
+        "terminated" then count as terminal too. Otherwise a terminal state stays put and pays 0.
 
-    `adversary` is a built-in one, or a function (step, state, action, random) → member of the pair's set, where
-    `step` counts from 0 and `random` is a seeded NumPy generator. Such a function may have the attributes `pairs`,
-    `start(agent)`, called before each run, and `observe(state, action, reward, next_state)`, called after each step.
+    Raises
+    ------
+    ValueError
+        If the adversary controls no pair or chooses outside a set; or, with `restart`, if an episode could start in a
+        terminal state or none could end.
 
-    An environment is immutable and holds no state of a run, so it can be reused and pickled.
+    Examples
+    --------
+    >>> walk = MDP.from_transitions(3, [0, 1], [0, 0], [1, 2], [1, 1], [0, 3])  # state 2 is terminal
+    >>> env = Environment(walk, start={0: 0.5, 1: 0.5}, restart=True)
+    >>> round(env.minimax_rate, 6)  # 3 in 1.5 steps
+    2.0
     """
 
-    def __init__(self, mdp: MDP, start: Any = None, horizon: int | None = None, adversary: Any = None) -> None:
+    def __init__(
+        self,
+        mdp: MDP,
+        start: Start | None = None,
+        horizon: int | None = None,
+        adversary: Opponent | None = None,
+        restart: bool = False,
+    ) -> None:
         if isinstance(adversary, type) or not (
             adversary is None or isinstance(adversary, Adversary) or callable(adversary)
         ):
@@ -36,8 +72,9 @@ class Environment:
                 f"the adversary must be a built-in one, such as WorstReply(), or a function, not {adversary!r}"
             )
         horizon = None if horizon is None else whole_number(horizon, "horizon", least=1)
-        self._contest = contest = Contest(mdp, horizon, () if adversary is None else getattr(adversary, "pairs", None))
-        self._start, self._adversary = contest.playable.state(Number(0) if start is None else start, "start"), adversary
+        pairs = () if adversary is None else getattr(adversary, "pairs", None)
+        self._contest = contest = Contest(mdp, start, horizon, checked_flag(restart, "restart"), pairs)
+        self._adversary = adversary
         if adversary is not None and not len(contest.controlled):
             raise ValueError("the adversary controls no pair: give the model sets with `with_uncertainty`")
         if isinstance(adversary, Adversary):
@@ -51,22 +88,31 @@ class Environment:
         return self._contest.mdp
 
     @property
-    def start(self) -> Any:
-        """The first state of a run, and of each episode: its number, or its name where names are whole numbers."""
-        return self._contest.playable.told_states[self._start]
+    def start(self) -> int | NDArray[np.float64]:
+        """The state in which episodes start or, if that is random, a read-only probability per state.
+
+        A state is given by its number, or by its name where names are whole numbers.
+        """
+        states = np.flatnonzero(self._contest.start)
+        return self._contest.playable.told_states[states[0]] if len(states) == 1 else sealed(self._contest.start)
 
     @property
     def horizon(self) -> int | None:
-        """The length of an episode, or None if play goes on for ever."""
+        """The length of an episode, or with `restart` its time limit. None if there is none."""
         return self._contest.horizon
 
     @property
-    def adversary(self) -> Any:
+    def restart(self) -> bool:
+        """Whether a terminal state starts the next episode at once."""
+        return self._contest.restart
+
+    @property
+    def adversary(self) -> Opponent | None:
         """Who picks from the sets, or None."""
         return self._adversary
 
     @property
-    def adversarial_pairs(self) -> list[tuple[Any, Any]]:
+    def adversarial_pairs(self) -> list[tuple[Hashable, Hashable]]:
         """The (state, action) pairs that the adversary controls, by name."""
         return [self._contest.playable.name(pair) for pair in self._contest.controlled.tolist()]
 
@@ -75,33 +121,62 @@ class Environment:
         """Sets at the adversary's pairs, and the true distribution at the others."""
         return self._contest.true_model
 
-    def known(self) -> MDP:
-        """What a learner is told by default: the rewards and the adversary's sets. Other pairs may lead anywhere."""
-        blank, controlled = self.mdp.without_transitions(), self._contest.controlled_in_mdp
-        if not len(controlled):
-            return blank
-        others = np.setdiff1d(np.arange(blank.n_pairs), controlled)
-        return spliced(take_pairs(blank.layout(), others), take_pairs(self.mdp.layout(), controlled))
+    def known(self, told: Told = "rewards") -> MDP:
+        """The model to give a learner. It always has the actions, the terminal states and the adversary's sets.
+
+        Parameters
+        ----------
+        told : {"nothing", "rewards", "supports", "everything"}, default "rewards"
+            With "rewards", every other pair may lead anywhere. "supports" adds the successors that each can have, but
+            not their probabilities. "everything" is `mdp` itself. With "nothing" the rewards are placeholders, to be
+            learnt within the model's attribute `reward_range`.
+
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> env = Environment(MDP.from_dense([[[0.9, 0.1]], [[1, 0]]], [2, 5]))
+        >>> env.known("supports").probabilities, env.known("nothing").reward_range
+        (array([0.5, 0.5, 1. ]), (2.0, 5.0))
+        """
+        return known_model(self.mdp, self._contest.controlled_in_mdp, checked_told(told))
 
     @property
-    def minimax(self) -> Any:
-        """The solution of `true_model` when the adversary does its worst."""
+    def minimax(self) -> AverageResult | StagedResult:
+        """The solution of `true_model` when the adversary does its worst.
+
+        With `restart` and no horizon, it is that of the restarted model. Its `q` and `transitions` then have a further
+        pair for each state that has no actions.
+        """
         return self._contest.worst.result
 
     @property
-    def maximax(self) -> Any:
+    def maximax(self) -> AverageResult | StagedResult:
         """The solution when the adversary helps."""
         return self._contest.best.result
 
     @property
-    def minimax_rate(self) -> float:
-        """The reward or cost per step behind regret: the minimax gain, or the episode's value over the horizon."""
-        return float(self._contest.worst.rates[self._start])
+    def minimax_rate(self) -> float | None:
+        """The minimax reward or cost per step: the gain, or an episode's value over the horizon; a mean over starts.
+
+        It is None with both `restart` and a horizon, where episodes differ in length and regret is per episode.
+        """
+        return self._contest.yardstick()[0]
+
+    @property
+    def minimax_return(self) -> float | None:
+        """The minimax reward or cost of an episode, as a mean over starts. None without a horizon."""
+        return None if self.horizon is None else self._contest.yardstick()[1]
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), (self.mdp, self.start, self.horizon, self.adversary)
+        return type(self), (self.mdp, self.start, self.horizon, self.adversary, self.restart)
 
     def __repr__(self) -> str:
-        kind = "continuing" if self.horizon is None else f"episodes of {self.horizon:,} steps"
+        if self.horizon is None:
+            kind = "episodes that restart" if self.restart else "continuing"
+        else:
+            kind = f"episodes of {'at most ' * self.restart}{self.horizon:,} steps"
         n_controlled = len(self._contest.controlled)
         return f"<Environment: {self.mdp.n_states:,} states, {kind}, {n_controlled:,} adversarial pairs>"

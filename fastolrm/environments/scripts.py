@@ -25,6 +25,7 @@ class Script(NamedTuple):
     phase_ends: list[int]
     by_visits: bool = False  # time is the pair's own visit count, and not the step
     salt: int = -1  # if not negative, it seeds a random choice for each pair in each round of the phases
+    by_stage: bool = False  # time goes on to the horizon when an episode ends early
 
 
 def chosen_rows(contest: Contest, choice: Any) -> sparse.csr_array:
@@ -68,17 +69,12 @@ def _random_outcomes(contest: Contest, layout: Layout, random: np.random.Generat
 
 def worst_rows(contest: Contest, policy: Array) -> list[sparse.csr_array]:
     """Nature's worst reply to policy[stage, state], for each stage of an episode."""
-    model, horizon = contest.true_model, contest.horizon
+    model, horizon = contest.solved_model, contest.horizon
     if horizon is not None:
         stages = policy[np.arange(horizon) % len(policy)]
         staged: Any = evaluate_policy(model, stages, horizon=horizon, minimize=model.costs)
         return [_reply_to(contest, ahead) for ahead in staged.value[1:]]
-    worst: Any = evaluate_policy(model, policy[0], average=True, minimize=model.costs)
-    played = np.flatnonzero(model.actions == policy[0, model.states])
-    _, among_controlled, among_played = np.intersect1d(
-        contest.controlled_in_mdp, played, assume_unique=True, return_indices=True
-    )
-    return [_replaced(contest.worst.rows, among_controlled, contest.outcomes_in(worst)[among_played])]
+    return [_replaced(contest.worst.rows, *contest.long_run_reply(policy[0]))]
 
 
 def _reply_to(contest: Contest, values: Array) -> sparse.csr_array:

@@ -1,57 +1,85 @@
 """An environment during one run."""
 
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from fastolrm.backends import Backend
-from fastolrm.backends.shared.simulation import OUTCOME, RULE, SEAT, World, draw
+from fastolrm.backends.game import frozen
+from fastolrm.backends.shared.paths import Steps, accumulate
+from fastolrm.backends.shared.simulation import RULE, SEAT, World, draw
 from fastolrm.environments.adversaries import Adversary
 from fastolrm.environments.contest import Contest
 from fastolrm.environments.membership import member
 from fastolrm.environments.scripts import Script
 from fastolrm.model.errors import MAX_STEPS
-from fastolrm.model.layout import Layout, entry_keys
-from fastolrm.model.ragged import Array, owners
+from fastolrm.model.layout import entry_keys
+from fastolrm.model.ragged import Array
 from fastolrm.model.relisting import locate, pays_per_successor
 
 REMEMBERED_CHOICES = 1024
+NOTHING = frozen(np.zeros(0), np.float64)
+
+
+class Outcomes(NamedTuple):
+    """As in `World`."""
+
+    cumulative: Array
+    successors: Array
+    bonuses: Array
 
 
 class Simulator:
-    """Draws transitions. `world` is all that the compiled loop needs, unless the adversary is a user's function."""
+    """Draws transitions. `world` is all that the compiled loop needs, unless the adversary is a user's function.
+
+    Without an adversary it shares the model's arrays, and adds only a number per outcome and a seat per pair.
+    """
 
     def __init__(self, contest: Contest, adversary: Any, random: np.random.Generator, backend: Backend) -> None:
-        self.contest, self._adversary, self._random, self._draw = contest, adversary, random, backend.bind(draw)
-        self._mdp = mdp = contest.playable.mdp
-        layout = mdp.layout()
-        self._rewards = RewardTable(layout)
-        self._nominal = self._outcomes(contest.nominal, np.arange(mdp.n_pairs))
+        self.contest, self._adversary, self._random = contest, adversary, random
+        self._draw, self._accumulate = backend.bind(draw), backend.bind(accumulate)
+        self._mdp = contest.playable.mdp
+        self._layout = layout = self._mdp.layout()
         self._policy: Array | None = None
-        self._remembered: dict[Any, Array] = {}
+        self._remembered: dict[Any, Outcomes] = {}
         is_built_in = isinstance(adversary, Adversary)
         self.watches_policy = is_built_in and adversary.watches_policy
         self.function = None if is_built_in else adversary
         self._asks_function = frozenset(() if is_built_in else contest.controlled.tolist())
-        self.world = self._world(adversary.script(contest, random, None) if is_built_in else None)
+        starts = np.flatnonzero(contest.start)
+        self.world = World(
+            seats=self._nominal_seats(),
+            rewards=frozen(layout.rewards, np.float64),
+            cumulative=self._cumulative(layout.row_start, layout.probabilities),
+            successors=frozen(layout.successors, np.int32),
+            bonuses=NOTHING if layout.successor_rewards is None else frozen(layout.successor_rewards, np.float64),
+            row_start=np.zeros(0, np.int64),
+            phase_ends=np.array([MAX_STEPS], np.int64),
+            rule=np.zeros(1, RULE),
+            is_terminal=frozen(contest.is_terminal, np.bool_),
+            starts=starts,
+            start_cumulative=self._cumulative(np.array([0, len(starts)]), contest.start[starts]),
+        )
+        if is_built_in:
+            self._follow(adversary.script(contest, random, None))
 
     def face(self, policy: Array) -> None:
         """Let an adversary that watches the policy reply to policy[stage, state], which holds action numbers."""
         if self._policy is None or not np.array_equal(policy, self._policy):
             self._policy = policy.copy()
-            self.world = self._world(self._adversary.script(self.contest, self._random, policy))
+            self._follow(self._adversary.script(self.contest, self._random, policy))
 
     def move(self, pair: int, step: int, uniform: float) -> tuple[float, int]:
         """The reward and the next state of playing `pair` after `step` earlier steps."""
-        if pair in self._asks_function:
-            outcomes = self._ask_function(pair, step)
-            _, reward, state = outcomes.item(outcomes["cumulative"].searchsorted(uniform, "right"))
-        else:
-            _, reward, state = self.world.outcomes.item(self._draw(self.world, pair, step, uniform))
-        return reward, state
+        if pair not in self._asks_function:
+            return self._draw(self.world, pair, step, uniform)
+        cumulative, successors, bonuses = self._ask_function(pair, step)
+        drawn = cumulative.searchsorted(uniform, "right")
+        return self._layout.rewards.item(pair) + (bonuses.item(drawn) if len(bonuses) else 0), successors.item(drawn)
 
-    def _ask_function(self, pair: int, step: int) -> Array:
+    def _ask_function(self, pair: int, step: int) -> Outcomes:
         assert self.function is not None
         choice = self.function(step, *self.contest.playable.told_pair(pair), self._random)
         key = (pair, _fingerprint(choice))
@@ -59,59 +87,53 @@ class Simulator:
             if len(self._remembered) >= REMEMBERED_CHOICES + 2 * len(self._asks_function):
                 self._remembered.clear()
             columns, masses = member(self._mdp, pair, choice)
-            outcomes = self._remembered[key] = np.empty(len(masses), OUTCOME)
-            outcomes["cumulative"] = np.append(masses[:-1].cumsum(), np.inf)
-            outcomes["reward"] = self._rewards.of(np.full(len(masses), pair), columns)
-            outcomes["state"] = columns % self._mdp.n_states
+            self._remembered[key] = self._outcomes(np.array([pair]), np.array([0, len(masses)]), columns, masses)
         return self._remembered[key]
 
-    def _outcomes(self, rows: sparse.csr_array, pairs: Array) -> tuple[Array, Array]:
-        """The row starts and outcomes of distributions that belong to the given pairs."""
-        rows = rows.copy()
-        rows.eliminate_zeros()
-        row_of, outcomes = owners(rows.indptr), np.empty(rows.nnz, OUTCOME)
-        # Taking 1 off at each row's end keeps the running sum, and so its rounding, small.
-        rows.data[rows.indptr[1:] - 1] -= 1
-        running = np.append(0, rows.data.cumsum())
-        outcomes["cumulative"] = running[1:] - running[rows.indptr[:-1]][row_of]
-        outcomes["cumulative"][rows.indptr[1:] - 1] = np.inf
-        outcomes["reward"] = self._rewards.of(pairs[row_of], rows.indices)
-        outcomes["state"] = rows.indices % self._mdp.n_states
-        return rows.indptr.astype(np.int64), outcomes
+    def _cumulative(self, row_start: Array, masses: Array) -> Array:
+        cumulative = np.empty(len(masses))
+        rows = Steps(frozen(row_start, np.int64), frozen(masses, np.float64), NOTHING, NOTHING, NOTHING)
+        self._accumulate(rows, cumulative)
+        return cumulative
 
-    def _world(self, script: Script | None) -> World:
-        row_start, outcomes = self._nominal
-        seats = np.zeros(self._mdp.n_pairs, SEAT)
-        seats["first"], seats["last"], seats["until"] = row_start[:-1], row_start[1:] - 1, MAX_STEPS
-        if script is None:
-            return World(seats, row_start, outcomes, np.array([MAX_STEPS], np.int64), np.zeros(1, RULE))
-        controlled, n_choices = self.contest.controlled, len(script.choices)
-        by_pair = np.arange(n_choices * len(controlled)).reshape(n_choices, -1).T.ravel()
-        rows = sparse.vstack(script.choices, format="csr")[by_pair]
-        starts, chosen = self._outcomes(rows, np.repeat(controlled, n_choices))
-        seats["until"][controlled], seats["first_row"][controlled] = 0, n_choices * np.arange(len(controlled))
-        rule = np.array([(script.by_visits, n_choices, script.salt)], RULE)
-        phase_ends = np.array(script.phase_ends, np.int64)
-        return World(seats, starts + len(outcomes), np.concatenate([outcomes, chosen]), phase_ends, rule)
-
-
-class RewardTable:
-    """The reward of any outcome, listed or not, by its pair and its column."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        if layout.successor_rewards is not None:
-            self._keys = entry_keys(layout)
-            self._unlisted = np.where(pays_per_successor(layout), layout.unlisted_reward or 0.0, 0.0)
-
-    def of(self, pairs: Array, columns: Array) -> Array:
-        layout = self._layout
-        if layout.successor_rewards is None:
-            return layout.rewards[pairs]
+    def _outcomes(self, pairs: Array, row_start: Array, columns: Array, masses: Array) -> Outcomes:
+        """Of distributions over outcome columns, one for each of the pairs."""
+        layout, bonuses = self._layout, NOTHING
         earlier, successors = np.divmod(columns, layout.n_states)
-        entries, is_listed = locate(self._keys, pairs.astype(np.int64) * layout.n_states + successors)
-        paid = layout.successor_rewards[entries + earlier]
-        return layout.rewards[pairs] + np.where(is_listed, paid, self._unlisted[pairs])
+        if layout.successor_rewards is not None:
+            (keys, unlisted), owners = self._bonus_index, np.repeat(pairs, np.diff(row_start))
+            entries, is_listed = locate(keys, owners.astype(np.int64) * layout.n_states + successors)
+            bonuses = np.where(is_listed, layout.successor_rewards[entries + earlier], unlisted[owners])
+        return Outcomes(self._cumulative(row_start, masses), successors.astype(np.int32, copy=False), bonuses)
+
+    @cached_property
+    def _bonus_index(self) -> tuple[Array, Array]:
+        """A rising key per listed outcome, and what each pair pays for a move that it does not list."""
+        layout = self._layout
+        return entry_keys(layout), np.where(pays_per_successor(layout), layout.unlisted_reward or 0.0, 0.0)
+
+    def _nominal_seats(self) -> Array:
+        seats, row_start = np.zeros(self._mdp.n_pairs, SEAT), self._layout.row_start
+        seats["first"], seats["last"], seats["until"] = row_start[:-1], row_start[1:] - 1, MAX_STEPS
+        return seats
+
+    def _follow(self, script: Script) -> None:
+        """Put the adversary's rows after the model's own, in place of any that were there."""
+        controlled, n_choices, n_own = self.contest.controlled, len(script.choices), self._mdp.n_transitions
+        by_pair = np.arange(n_choices * len(controlled)).reshape(n_choices, -1).T.ravel()
+        rows = script.choices[0] if n_choices == 1 else sparse.vstack(script.choices, format="csr")[by_pair]
+        chosen = self._outcomes(np.repeat(controlled, n_choices), rows.indptr, rows.indices, rows.data)
+        world, seats = self.world, self._nominal_seats()
+        seats["until"][controlled], seats["first_row"][controlled] = 0, n_choices * np.arange(len(controlled))
+        self.world = world._replace(
+            seats=seats,
+            cumulative=np.concatenate([world.cumulative[:n_own], chosen.cumulative]),
+            successors=frozen(np.concatenate([world.successors[:n_own], chosen.successors]), np.int32),
+            bonuses=frozen(np.concatenate([world.bonuses[:n_own], chosen.bonuses]), np.float64),
+            row_start=rows.indptr.astype(np.int64) + n_own,
+            phase_ends=np.array(script.phase_ends, np.int64),
+            rule=np.array([(script.by_visits, script.by_stage, n_choices, script.salt)], RULE),
+        )
 
 
 def _fingerprint(choice: Any) -> Any:

@@ -1,6 +1,7 @@
 """Runs, sweeps over seeds, and plots."""
 
-from fastolrm.experiments.runs import RunResult, run
+from fastolrm.experiments.run_results import RunResult
+from fastolrm.experiments.runs import run
 from fastolrm.experiments.sweep_results import SweepResult
 from fastolrm.experiments.sweeps import sweep
 

@@ -1,60 +1,75 @@
 """The two ways to drive an agent in an `Environment`. For one seed they see the same transitions."""
 
-import warnings
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from fastolrm.backends import get_backend
-from fastolrm.backends.shared.playing import CURSOR, play
+from fastolrm.backends.shared.playing import CURSOR, Books, play
+from fastolrm.backends.shared.simulation import draw_start
 from fastolrm.environments import Environment
 from fastolrm.environments.simulator import Simulator
+from fastolrm.experiments.fit import check_fit
+from fastolrm.experiments.ledger import Ledger
 from fastolrm.learners.agent import TableAgent
-from fastolrm.learners.average import AverageLearner
-from fastolrm.learners.baselines import Minimax, StandardRobust
-from fastolrm.learners.episodic import OLRM
 from fastolrm.learners.learner import Learner
 from fastolrm.model.errors import MAX_STEPS
 from fastolrm.model.ragged import Array
 
 BLOCK = 2**15  # steps per call of the compiled loop: the random numbers stay in cache, and Ctrl-C is prompt
+STEPS_PER_REPORT = 256  # where each step is a call to Python
 REPLY_SPACING = 1.01  # a user's agent may change its mind at every step, and each reply to it is a solve
-PLANNERS = (Learner, StandardRobust, Minimax)  # the agents whose play depends on whether their model holds costs
 
 
-def drive(agent: Any, env: Environment, steps: int, random: np.random.Generator, curve: Array, stride: int) -> float:
-    """Returns the total reward, and writes it to curve[step // stride] whenever `stride` divides the step."""
-    is_ours = isinstance(agent, TableAgent)
+def drive(agent: Any, env: Environment, random: np.random.Generator, ledger: Ledger) -> tuple[int, bool]:
+    """Play a run into the ledger. Returns its first state, and whether the ledger has its gaps."""
+    contest, is_ours = env._contest, isinstance(agent, TableAgent)
     if is_ours:
-        _check_fit(agent, env)
+        check_fit(agent, env)
         TableAgent.end_episode(agent)
-    joins_episodes = isinstance(agent, AverageLearner) and env.horizon is not None
-    if joins_episodes and (np.diff(env.mdp.state_start) == 0).any():
-        message = "maximises the long-run average, which is 0 once a terminal state is reached; use OLRM for episodes"
-        warnings.warn(f"{type(agent).__name__} {message}", stacklevel=3)
     for_moves, for_adversary = random.integers(2**63, size=2).tolist()
     backend = get_backend(agent.backend if is_ours else None)
-    simulator = Simulator(env._contest, env.adversary, np.random.default_rng(for_adversary), backend)
-    blocks = _uniform_blocks(np.random.Generator(np.random.SFC64(for_moves)), steps)
-    is_plain = _is_unmodified(agent) and simulator.function is None and not joins_episodes
-    if is_plain and agent._playable.has_pairs_of(simulator.contest.playable):
-        return _drive_compiled(agent, simulator, env._start, blocks, curve, stride)
-    return _drive_stepwise(agent, simulator, env._start, blocks, curve, stride)
+    simulator = Simulator(contest, env.adversary, np.random.default_rng(for_adversary), backend)
+    moves, starts = np.random.Generator(np.random.SFC64(for_moves)), np.random.default_rng([for_moves, 1])
+    first, size = draw_start(simulator.world, starts.random()), min(ledger.steps, BLOCK)
+    gaps = contest.gaps(first)
+    books = Books(
+        gaps=np.zeros((1, contest.playable.mdp.n_pairs)) if gaps is None else gaps,
+        reward_curve=ledger.reward_curve,
+        gap_curve=ledger.gap_curve,
+        start_uniforms=starts.random(size),
+        episode_returns=np.empty(size),
+        episode_ends=np.empty(size, np.int64),
+    )
+    cursors = np.zeros(1, CURSOR)
+    cursor = cursors[0]
+    cursor["state"], cursor["stride"] = first, ledger.stride
+    cursor["horizon"], cursor["restarts"] = env.horizon or MAX_STEPS, env.restart
+    is_plain = _is_unmodified(agent) and simulator.function is None and agent._playable.has_pairs_of(contest.playable)
+    advance = (_compiled if is_plain else _stepwise)(agent, simulator, cursors, books, ledger.report)
+    for uniforms in _uniform_blocks(moves, ledger.steps):
+        advance(uniforms)
+        n_ended, cursor["n_ended"] = cursor["n_ended"], 0
+        ledger.add_episodes(books.episode_ends[:n_ended], books.episode_returns[:n_ended])
+        if len(simulator.world.starts) > 1:
+            starts.random(out=books.start_uniforms[:n_ended])
+    ledger.reward_curve[-1], ledger.gap_curve[-1] = cursor["total"], cursor["total_gap"]
+    return first, gaps is not None
 
 
-def _check_fit(agent: TableAgent, env: Environment) -> None:
-    known, n_stages = agent._playable.mdp, agent._n_stages
-    if known.n_states != env.mdp.n_states:
-        raise ValueError(f"the agent knows {known.n_states} states, but there are {env.mdp.n_states}")
-    if not agent._playable.reads_names_as(env._contest.playable):
-        raise ValueError("the agent's model and the environment's name their states or actions differently")
-    if env.horizon is not None and (n_stages != env.horizon if isinstance(agent, OLRM) else 1 < n_stages < env.horizon):
-        raise ValueError(f"the agent plans for {n_stages} steps, but an episode has {env.horizon}")
-    if known.costs != env.mdp.costs and isinstance(agent, PLANNERS):
-        told, true = ("costs", "rewards") if known.costs else ("rewards", "costs")
-        cause = f"the agent takes the numbers for {told}, and the environment takes them for {true}"
-        raise ValueError(f"{cause}; call as_costs() on both models or on neither")
+def episode_ender(agent: Any) -> Callable[[bool], object]:
+    """A function that ends the agent's episode, and says whether it terminated if the agent's method takes that."""
+    method = optional_method(agent, "end_episode")
+    try:
+        parameters = inspect.signature(method).parameters.values()
+    except ValueError:  # a method written in C may have no signature
+        return lambda terminated: method()
+    passes_on = isinstance(agent, TableAgent) and any(item.kind == item.VAR_KEYWORD for item in parameters)
+    if passes_on or any(item.name == "terminated" for item in parameters):
+        return lambda terminated: method(terminated=terminated)
+    return lambda terminated: method()
 
 
 def optional_method(owner: Any, name: str) -> Callable[..., Any]:
@@ -74,61 +89,77 @@ def _uniform_blocks(random: np.random.Generator, steps: int) -> Iterator[Array]:
         yield random.random(out=buffer[: steps - first])
 
 
-def _drive_compiled(
-    agent: Any, simulator: Simulator, start: int, blocks: Iterator[Array], curve: Array, stride: int
-) -> float:
-    loop, earlier = get_backend(agent.backend).bind(play), agent._steps
-    cursors = np.zeros(1, CURSOR)
-    cursor = cursors[0]
-    cursor["state"] = cursor["start"] = start
-    cursor["horizon"], cursor["stride"] = simulator.contest.horizon or MAX_STEPS, stride
+def _compiled(
+    agent: Any, simulator: Simulator, cursors: Array, books: Books, report: Callable[[int], None]
+) -> Callable[[Array], None]:
+    """A function that takes a step for each uniform number."""
+    loop, cursor, earlier = get_backend(agent.backend).bind(play), cursors[0], agent._steps
     cursor["earlier_steps"], cursor["learns"] = earlier, isinstance(agent, Learner)
-    for uniforms in blocks:
-        while len(uniforms):
-            agent._planned_action(int(cursor["state"]))  # plans if it must
-            if simulator.watches_policy:
-                simulator.face(agent.policy_table())
+
+    def advance(uniforms: Array) -> None:
+        while len(uniforms) or cursor["is_over"]:
+            if not cursor["is_over"]:
+                agent._planned_action(int(cursor["state"]))  # plans if it must
+                if simulator.watches_policy:
+                    simulator.face(agent.policy_table())
             before = agent._steps
             try:
-                code = loop(agent._memory, simulator.world, cursors, uniforms, curve)
+                code = loop(agent._memory, simulator.world, cursors, uniforms, books)
             finally:  # Ctrl-C surfaces here
                 agent._steps, agent._stage = earlier + int(cursor["step"]), int(cursor["stage"])
             uniforms = uniforms[agent._steps - before :]
             if code:
-                _, reward, successor = simulator.world.outcomes.item(cursor["outcome"])
+                move = int(cursor["pair"]), float(cursor["reward"]), int(cursor["state"])
                 step, agent._steps = agent._steps, agent._steps - 1  # a step that is refused does not count
-                agent._attend(code, int(cursor["last_stage"]), step, int(cursor["pair"]), reward, successor)
+                agent._attend(code, int(cursor["last_stage"]), step, *move)
                 agent._steps = step
-    return float(cursor["total"])
+            report(agent._steps - earlier)
+
+    return advance
 
 
-def _drive_stepwise(
-    agent: Any, simulator: Simulator, start: int, blocks: Iterator[Array], curve: Array, stride: int
-) -> float:
-    contest, end_episode = simulator.contest, optional_method(agent, "end_episode")
+def _stepwise(
+    agent: Any, simulator: Simulator, cursors: Array, books: Books, report: Callable[[int], None]
+) -> Callable[[Array], None]:
+    """Like `_compiled`, through the agent's public methods."""
+    contest, cursor, end_episode = simulator.contest, cursors[0], episode_ender(agent)
     act, observe, find_pair, move = agent.act, agent.observe, contest.playable.pair, simulator.move
     tell_adversary = optional_method(simulator.function, "observe")
     optional_method(simulator.function, "start")(agent)
     watch = _PolicyWatch(agent, simulator) if simulator.watches_policy else None
-    state, step, total, horizon = start, 0, 0.0, contest.horizon or MAX_STEPS
-    is_terminal = (np.diff(contest.mdp.state_start) == 0).tolist()
-    told = contest.playable.told_states
-    for uniforms in blocks:
+    told, is_terminal = contest.playable.told_states, contest.is_terminal.tolist()
+    horizon, stride, restarts = int(cursor["horizon"]), int(cursor["stride"]), contest.restart
+    gap, last_gaps = books.gaps.item, len(books.gaps) - 1
+    state, step, stage, skipped = int(cursor["state"]), 0, 0, 0
+    total = total_gap = episode_return = 0.0
+
+    def advance(uniforms: Array) -> None:
+        nonlocal state, step, stage, skipped, total, total_gap, episode_return
         for uniform in uniforms.tolist():
             action = act(said := told[state])
             pair = find_pair(said, -1 if is_terminal[state] else action)
             if watch is not None:
-                watch.note(step, state, pair)
-            reward, next_state = move(pair, step, uniform)
-            observe(said, action, reward, told[next_state])
-            tell_adversary(said, action, reward, told[next_state])
-            state, step, total = next_state, step + 1, total + reward
-            if step % horizon == 0:
-                end_episode()
-                state = start
+                watch.note(step, stage, state, pair)
+            reward, state = move(pair, step + skipped, uniform)
+            observe(said, action, reward, told[state])
+            tell_adversary(said, action, reward, told[state])
+            total_gap += gap(min(stage, last_gaps), pair)
+            step, stage, total, episode_return = step + 1, stage + 1, total + reward, episode_return + reward
+            if stage == horizon or (restarts and is_terminal[state]):
+                end_episode(is_terminal[state])
+                episode = cursor["n_ended"]
+                books.episode_returns[episode], books.episode_ends[episode] = episode_return, step
+                cursor["n_ended"] = episode + 1
+                if simulator.world.rule["by_stage"].item():
+                    skipped += horizon - stage
+                state, stage, episode_return = draw_start(simulator.world, books.start_uniforms[episode]), 0, 0.0
             if step % stride == 0:
-                curve[step // stride] = total
-    return total
+                books.reward_curve[step // stride], books.gap_curve[step // stride] = total, total_gap
+            if step % STEPS_PER_REPORT == 0:
+                report(step)
+        cursor["total"], cursor["total_gap"] = total, total_gap
+
+    return advance
 
 
 class _PolicyWatch:
@@ -140,13 +171,13 @@ class _PolicyWatch:
         self._played = np.tile(playable.actions[playable.mdp.state_start[:-1]], (simulator.contest.horizon or 1, 1))
         self._epoch, self._next_reply = -1, 0.0
 
-    def note(self, step: int, state: int, pair: int) -> None:
+    def note(self, step: int, stage: int, state: int, pair: int) -> None:
         if self._is_ours:
             if (epoch := getattr(self._agent, "epoch", 0)) != self._epoch:
                 self._epoch = epoch
                 self._simulator.face(self._agent.policy_table())
             return
-        self._played[step % len(self._played), state] = self._simulator.contest.playable.actions[pair]
+        self._played[stage % len(self._played), state] = self._simulator.contest.playable.actions[pair]
         if step >= self._next_reply:
             self._next_reply = step * REPLY_SPACING
             self._simulator.face(self._played)

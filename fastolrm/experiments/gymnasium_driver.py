@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fastolrm.experiments.drivers import PLANNERS, optional_method
-from fastolrm.learners import OLRM
+from fastolrm.environments.contest import terminal_states
+from fastolrm.experiments.drivers import STEPS_PER_REPORT, episode_ender
+from fastolrm.experiments.fit import PLANNERS, ending_earns_nothing, wrong_aim
+from fastolrm.experiments.ledger import Ledger
 from fastolrm.learners.agent import TableAgent
-from fastolrm.learners.learner import Learner
+from fastolrm.learners.average import AverageLearner
+from fastolrm.model import MDP, ModelError
 from fastolrm.model.names import Number
 from fastolrm.model.policies import NO_ACTION
 from fastolrm.model.ragged import Array
@@ -20,7 +23,7 @@ def is_gymnasium(env: Any) -> bool:
     return gymnasium is not None and isinstance(env, gymnasium.Env)
 
 
-def drive_gymnasium(agent: Any, env: Any, steps: int, random: np.random.Generator, curve: Array, stride: int) -> float:
+def drive_gymnasium(agent: Any, env: Any, random: np.random.Generator, ledger: Ledger) -> None:
     """Like `drive`. States and actions count from 0, and a tuple of discrete observations is one flat state.
 
     An agent whose model has the action space's own numbers, as after `MDP.from_gymnasium`, plays those.
@@ -33,8 +36,10 @@ def drive_gymnasium(agent: Any, env: Any, steps: int, random: np.random.Generato
         raise ValueError(f"the action space must be Discrete, not {env.action_space}")
     n_states, first_action = int(np.prod(sizes)), int(env.action_space.start)
     actions = range(int(env.action_space.n))  # as the agent numbers them
+    ends_in = np.arange(n_states)
     if isinstance(agent, TableAgent):
-        _check_fit(agent, n_states)
+        _check_fit(agent, env, n_states)
+        ends_in = _end_states(agent._playable.mdp, n_states)
         actions = _actions_of(agent._playable.actions, len(actions), first_action)
         TableAgent.end_episode(agent)
 
@@ -50,34 +55,52 @@ def drive_gymnasium(agent: Any, env: Any, steps: int, random: np.random.Generato
                 return number_type(np.ravel_multi_index(tuple(digits.astype(np.int64) - offsets), sizes))
         raise ValueError(f"the observation {observation!r} is outside the environment's observation space, {space}")
 
-    end_episode, total = optional_method(agent, "end_episode"), 0.0
+    never_earns = isinstance(agent, AverageLearner) and agent.reward_range[1] <= 0
+    end_episode, stride, total, episode_return = episode_ender(agent), ledger.stride, 0.0, 0.0
+    episodes: dict[int, float] = {}  # returns by the step at which they ended, since the last report
     state = numbered(env.reset(seed=int(random.integers(2**31)))[0])
-    for step in range(1, steps + 1):
+    for step in range(1, ledger.steps + 1):
         action = agent.act(state)
         if not (isinstance(action, int | np.integer) and int(action) in actions):
             raise ValueError(f"state {state} has no action {action!r}")
         observation, reward, terminated, truncated, _ = env.step(int(action) - actions.start + first_action)
+        if terminated and never_earns:
+            raise wrong_aim(agent)
         reached, reward = numbered(observation), float(reward)
-        following = numbered(env.reset()[0]) if terminated or truncated else reached
-        if terminated and isinstance(agent, Learner):
-            _observe_ending(agent, state, number_type(action), reward, reached, following, n_states)
-        else:
-            agent.observe(state, action, reward, reached)
+        agent.observe(state, action, reward, number_type(ends_in[reached]) if terminated else reached)
+        state, total, episode_return = reached, total + reward, episode_return + reward
         if terminated or truncated:
-            end_episode()
-        state, total = following, total + reward
+            end_episode(bool(terminated))
+            state, episodes[step], episode_return = numbered(env.reset()[0]), episode_return, 0.0
         if step % stride == 0:
-            curve[step // stride] = total
-    return total
+            ledger.reward_curve[step // stride] = total
+        if step % STEPS_PER_REPORT == 0 or step == ledger.steps:
+            ledger.add_episodes(list(episodes), list(episodes.values()))
+            episodes.clear()
+            ledger.report(step)
+    ledger.reward_curve[-1] = total
 
 
-def _check_fit(agent: TableAgent, n_states: int) -> None:
+def _check_fit(agent: TableAgent, env: Any, n_states: int) -> None:
     known = agent._playable.mdp
     if known.n_states not in (n_states, n_states + 1):  # one more is an end state
         raise ValueError(f"the agent knows {known.n_states} states, but there are {n_states}")
     if known.costs and isinstance(agent, PLANNERS):
         cause = "the agent takes the numbers for costs, and Gymnasium takes them for rewards"
         raise ValueError(f"{cause}; leave out as_costs(), and have the environment pay each cost negated")
+    if isinstance(agent, AverageLearner):
+        try:
+            model = MDP.from_gymnasium(env)
+        except ModelError:  # with no table, only a step can show that episodes terminate
+            return
+        if ending_earns_nothing(model, terminal_states(model)):
+            raise wrong_aim(agent)
+
+
+def _end_states(known: MDP, n_states: int) -> Array:
+    """For each observation, the model's state when an episode terminates there, as `MDP.from_gymnasium` has it."""
+    states = np.arange(n_states)
+    return states if known.n_states == n_states else np.where(terminal_states(known)[:n_states], states, n_states)
 
 
 def _actions_of(known: Array, n_actions: int, first_action: int) -> range:
@@ -102,23 +125,3 @@ def _axes(space: Any) -> tuple[list[int], list[int]]:
     if not all(isinstance(part, spaces.Discrete) for part in parts):
         raise ValueError(f"the observation space must be Discrete, MultiDiscrete or a Tuple of Discrete, not {space}")
     return [int(part.n) for part in parts], [int(part.start) for part in parts]
-
-
-def _observe_ending(
-    agent: Learner, state: int, action: int, reward: float, reached: int, restart: int, n_states: int
-) -> None:
-    """Nothing is ever played where an episode ends, so an optimist told only of `reached` would keep going there."""
-    is_episodic = isinstance(agent, OLRM)
-    if not is_episodic and agent.allows(state, action, restart):
-        reached = restart  # for average reward, episodes join into one endless run
-    elif agent._playable.mdp.n_states > n_states and agent.allows(state, action, Number(n_states)):
-        reached = Number(n_states)  # the end state that `MDP.from_gymnasium` adds
-    agent.observe(state, action, reward, reached)
-    # The rest of a fixed-length episode is spent there, for nothing.
-    while (
-        is_episodic
-        and agent.stage
-        and (idle := agent.act(reached)) != NO_ACTION
-        and agent.allows(reached, idle, reached)
-    ):
-        agent.observe(reached, idle, min(max(0.0, agent.reward_range[0]), agent.reward_range[1]), reached)

@@ -1,88 +1,93 @@
 """One agent in one environment."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastolrm.environments import Environment
 from fastolrm.experiments.drivers import drive
 from fastolrm.experiments.gymnasium_driver import drive_gymnasium, is_gymnasium
+from fastolrm.experiments.ledger import Ledger
+from fastolrm.experiments.run_results import RunResult
 from fastolrm.learners import Agent
 from fastolrm.learners.learner import generator
-from fastolrm.model.inputs import checked_flag, whole_number
-from fastolrm.model.ragged import Array
-from fastolrm.model.sealing import sealed
+from fastolrm.model.inputs import whole_number
+from fastolrm.solvers.progress import Progress
+
+if TYPE_CHECKING:
+    import gymnasium
+
+Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 
-@dataclass(frozen=True, eq=False)
-class RunResult:
-    """Totals, and thinned curves: after times[i] steps the agent had earned reward_curve[i].
-
-    Regret is steps × `minimax_rate`, less the reward. With `costs`, the totals are costs, and regret is the cost less
-    steps × `minimax_rate`. A Gymnasium environment has no model, and so no regret. The arrays are read-only copies.
-    """
-
-    times: Array
-    reward_curve: Array
-    minimax_rate: float | None
-    flagged: dict[tuple[Any, Any], int]  # the agent's step τ at which each (state, action) failed a check
-    costs: bool = False
-
-    def __post_init__(self) -> None:
-        curves = {"times": sealed(np.array(self.times)), "reward_curve": sealed(np.array(self.reward_curve))}
-        vars(self).update(curves, flagged=dict(self.flagged), costs=checked_flag(self.costs, "costs"))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()  # pickling does not keep arrays read-only
-
-    @property
-    def steps(self) -> int:
-        return int(self.times[-1])
-
-    @property
-    def total_reward(self) -> float:
-        return float(self.reward_curve[-1])
-
-    @property
-    def regret_curve(self) -> Array | None:
-        if self.minimax_rate is None:
-            return None
-        minimax = self.times * self.minimax_rate
-        return self.reward_curve - minimax if self.costs else minimax - self.reward_curve
-
-    @property
-    def regret(self) -> float | None:
-        return None if (curve := self.regret_curve) is None else float(curve[-1])
-
-    def __repr__(self) -> str:
-        regret = "" if self.regret is None else f", regret {self.regret:,.6g}"
-        total = f"{'cost' if self.costs else 'reward'} {self.total_reward:,.9g}"
-        return f"<RunResult: {self.steps:,} steps, {total}{regret}, {len(self.flagged)} flags>"
-
-
-def run(agent: Agent, env: Any, steps: int = 10**6, seed: Any = 0, *, points: int = 1000) -> RunResult:
-    """Let `agent` take `steps` steps in an `Environment`, or in a Gymnasium environment with discrete spaces.
+def run(
+    agent: Agent,
+    env: "Environment | gymnasium.Env[Any, Any]",
+    steps: int = 10**6,
+    seed: Seed = 0,
+    *,
+    points: int = 1000,
+    max_episodes: int = 10**7,
+) -> RunResult:
+    """Let an agent act and learn for a number of steps. One that has run before goes on learning.
 
     Our agents run in one compiled loop against the built-in adversaries; everything else goes step by step through
-    `act` and `observe`, with the same results. `seed` drives the environment and the adversary. The curves have at
-    most `points` points after the origin. An agent that has run before goes on learning.
+    `act` and `observe`, with the same results. A run that takes over a second shows its progress on a terminal.
+
+    Parameters
+    ----------
+    agent : Agent
+        Any object with `act` and `observe`. If it has `end_episode`, that is called after each episode's last step,
+        with the keyword `terminated` if it takes one.
+    env : Environment, or a Gymnasium environment with discrete spaces
+    steps : int, default 10**6
+    seed : int, numpy.random.SeedSequence, numpy.random.Generator or None, default 0
+        Drives the transitions, the starts and the adversary.
+    points : int, default 1000
+        The most points on each curve, after the origin.
+    max_episodes : int, default 10**7
+        A run with more episodes keeps only their curves, and not each one's return, which takes 16 bytes.
+
+    Returns
+    -------
+    RunResult
+
+    Raises
+    ------
+    ValueError
+        If the agent was made for other states, names, costs or another horizon. Also if it learns for average reward
+        where episodes can terminate and no step earns anything, since it would have no reason to end one.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> env = fo.Environment(fo.MDP.from_dense([[[1], [1]]], [[0.25, 1]]), horizon=4)
+    >>> result = run(fo.FixedPolicy(env.mdp, [0]), env, steps=8)
+    >>> result.episode_returns, result.regret, result.expected_regret
+    (array([1., 1.]), 6.0, 6.0)
     """
     steps, points = whole_number(steps, "steps"), whole_number(points, "points", least=1)
+    with Progress("steps", steps) as progress:
+        return reported_run(agent, env, steps, seed, points, whole_number(max_episodes, "max_episodes"), progress.show)
+
+
+def reported_run(
+    agent: Agent, env: Any, steps: int, seed: Seed, points: int, max_episodes: int, report: Callable[[int], None]
+) -> RunResult:
+    """`run`, which calls `report` with the steps taken every now and then."""
     if isinstance(agent, type) or not all(callable(getattr(agent, name, None)) for name in ("act", "observe")):
         raise ValueError(f"the agent must be an object with the methods act and observe, not {agent!r}")
     if not (isinstance(env, Environment) or is_gymnasium(env)):
         raise ValueError(f"env must be an Environment(mdp) or a Gymnasium environment, not {type(env).__name__}")
-    random, stride = generator(seed), max(-(-steps // points), 1)
-    times = np.append(np.arange(0, steps, stride), steps)
-    curve = np.zeros(len(times))
+    random, ledger = generator(seed), Ledger(steps, points, max_episodes, report)
     if isinstance(env, Environment):
-        rate, costs = env.minimax_rate, env.mdp.costs
-        curve[-1] = drive(agent, env, steps, random, curve, stride)
+        first_state, has_gaps = drive(agent, env, random, ledger)
+        (per_step, per_episode), costs = env._contest.yardstick(first_state), env.mdp.costs
     else:
-        rate, costs = None, False
-        curve[-1] = drive_gymnasium(agent, env, steps, random, curve, stride)
+        drive_gymnasium(agent, env, random, ledger)
+        per_step, per_episode, costs, has_gaps = None, None, False, False
     flagged = getattr(agent, "flagged", None)  # a user's agent may mean something else by that name
-    return RunResult(times, curve, rate, dict(flagged) if isinstance(flagged, Mapping) else {}, costs)
+    flags, gap_curve = dict(flagged) if isinstance(flagged, Mapping) else {}, ledger.gap_curve if has_gaps else None
+    episodes = (*ledger.episode_curves(), ledger.episodes())
+    return RunResult(ledger.times, ledger.reward_curve, per_step, flags, costs, per_episode, gap_curve, *episodes)

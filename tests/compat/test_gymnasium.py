@@ -122,3 +122,36 @@ def test_a_table_of_lists_and_one_with_its_columns_swapped():
     assert first_value([[[(1, 0, 3, False)]]]) == pytest.approx(6)
     with pytest.raises(fo.ModelError, match="terminated must be True or False, not 3"):
         fo.MDP.from_gymnasium([[[(1, 0, False, 3)]]])
+
+
+@pytest.mark.parametrize("learner", [fo.OLRM2, fo.UCRL2])
+def test_average_reward_is_refused_on_cliff_walking(learner):
+    env = make("CliffWalking")
+    agent = learner(fo.MDP.from_gymnasium(env).without_transitions())
+    with pytest.raises(ValueError, match="use OLRM"):
+        fo.run(agent, env, 10)
+    assert agent.steps == 0
+    hidden = pytest.importorskip("gymnasium").wrappers.TransformReward(env, float)  # no table describes this
+    with pytest.raises(ValueError, match="use OLRM"):
+        fo.run(agent, hidden, 10**5)
+
+
+def test_a_run_tells_the_state_reached_and_how_each_episode_ended():
+    notes = []
+
+    class Noting(fo.FixedPolicy):
+        def observe(self, state, action, reward, next_state):
+            notes.append(next_state)
+
+        def end_episode(self, terminated=None):
+            notes.append(terminated)
+
+    mdp = fo.MDP.from_gymnasium(make("CliffWalking"))
+    agent = Noting(mdp, fo.solve_discounted(mdp, 0.9).policy)
+    result = fo.run(agent, make("CliffWalking"), 30)
+    assert notes[:15] == [*range(24, 36), 48, True, 24]
+    assert (result.episode_returns.tolist(), result.episode_ends.tolist()) == ([-13, -13], [13, 26])
+    assert result.regret is None and result.expected_regret is None
+    notes.clear()
+    assert fo.run(agent, make("CliffWalking", max_episode_steps=2), 3).episode_returns.tolist() == [-2]
+    assert notes == [24, 25, False, 24]

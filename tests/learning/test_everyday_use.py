@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastolrm as fo
-from fastolrm.environments import grid_world, riverswim
+from fastolrm.environments import riverswim
 from fastolrm.experiments import catalogue
 
 
@@ -32,12 +32,6 @@ def test_an_agent_made_for_another_environment_is_refused():
         fo.run(fo.OLRM(riverswim(9), 20), env, 10)
     with pytest.raises(ValueError, match="learn_rewards"):
         fo.OLRM2(env.known(), learn_rewards="no")
-
-
-def test_average_reward_is_the_wrong_aim_for_episodes_that_terminate():
-    env = fo.Environment(grid_world(2, 2, episodic=True), horizon=5)
-    with pytest.warns(UserWarning, match="use OLRM"):
-        fo.run(fo.OLRM2(env.known()), env, 10)
 
 
 def test_a_sweep_starts_at_the_init_label_and_takes_classes():

@@ -1,11 +1,11 @@
 """Drawing the paths of a Markov chain whose steps pay rewards."""
 
+import math
 from typing import NamedTuple
 
 from fastolrm.backends.reference.indices import at
+from fastolrm.backends.shared.searching import drawn_outcome
 from fastolrm.model.ragged import Array
-
-SHORT_ROW = 8  # up to here a scan beats a binary search
 
 
 class Steps(NamedTuple):
@@ -30,10 +30,14 @@ class Episodes(NamedTuple):
 def accumulate(steps: Steps, cumulative: Array) -> None:
     """Row by row: one running sum over all rows would round away the small probabilities of the later ones."""
     for state in range(len(steps.start) - 1):
-        total = 0.0
+        total, last = 0.0, steps.start[state + 1] - 1
         for outcome in range(steps.start[state], steps.start[state + 1]):
             total += steps.probabilities[outcome]
             cumulative[outcome] = total
+        # What rounding leaves of the total goes to the last outcome that can happen.
+        while last >= steps.start[state] and cumulative[last] == total:
+            cumulative[last] = math.inf
+            last -= 1
 
 
 def advance(
@@ -53,12 +57,7 @@ def advance(
             low, high = steps.start[at(state)], steps.start[at(state + 1)] - 1
             if low > high:
                 continue
-            while high - low > SHORT_ROW:
-                middle = (low + high) >> 1
-                low, high = (low, middle) if uniform < cumulative[at(middle)] else (middle + 1, high)
-            outcome = low
-            for passed in range(low, high):
-                outcome += uniform >= cumulative[at(passed)]
+            outcome = drawn_outcome(cumulative, low, high, uniform)
             episodes.states[episode] = steps.successors[at(outcome)]
             episodes.returns[episode] += weight * steps.rewards[at(outcome)]
             episodes.lengths[episode] += 1

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastolrm.backends.marks import inline
-from fastolrm.backends.shared.searching import first_above
+from fastolrm.backends.reference.indices import at, wide
+from fastolrm.backends.shared.searching import drawn_outcome, first_above
 from fastolrm.model.ragged import Array
 
 SEAT = np.dtype(
@@ -17,46 +18,52 @@ SEAT = np.dtype(
         ("first_row", np.int64),  # the adversary's choices for this pair are the rows from here on
     ]
 )
-OUTCOME = np.dtype([("cumulative", np.float64), ("reward", np.float64), ("state", np.int64)])
 RULE = np.dtype(
     [
         ("by_visits", np.int64),  # time is the pair's own visit count, and not the step
+        ("by_stage", np.int64),  # time goes on to the horizon when an episode ends early
         ("n_choices", np.int64),
         ("salt", np.int64),  # if not negative, each round of the phases gets a random choice
     ]
 )
-SHORT_ROW = 8  # up to here a scan beats a binary search
 LOW_32_BITS = 0xFFFFFFFF
 
 
 class World(NamedTuple):
-    """An environment during one run."""
+    """An environment during one run. Its outcomes are the model's own, and then those of the adversary's rows."""
 
     seats: Array  # a SEAT per pair
-    row_start: Array
-    outcomes: Array  # rows of OUTCOME; each row's last cumulative probability is infinite
+    rewards: Array  # per pair
+    cumulative: Array  # per outcome, the probability of its row up to here
+    successors: Array  # per outcome
+    bonuses: Array  # per outcome, what it pays on top of its pair's reward; empty if none pays any
+    row_start: Array  # of the adversary's rows
     phase_ends: Array  # rising times; after the last, the phases start again
     rule: Array  # one RULE
+    is_terminal: Array  # per state
+    starts: Array  # the states in which an episode can start
+    start_cumulative: Array
 
 
 @inline
-def draw(world: World, pair: int, step: int, uniform: float) -> int:
-    """The index of the outcome of playing `pair` after `step` earlier steps."""
+def draw(world: World, pair: int, step: int, uniform: float) -> tuple[float, int]:
+    """The reward and the next state of playing `pair` after `step` earlier steps."""
     seat = world.seats[pair]
     time = seat["visits"] if world.rule[0]["by_visits"] else step
     if time >= seat["until"]:
         _choose_again(world, seat, pair, time)
     seat["visits"] += 1
-    low, high = seat["first"], seat["last"]
-    while high - low > SHORT_ROW:
-        middle = (low + high) >> 1
-        if uniform < world.outcomes[middle]["cumulative"]:
-            high = middle
-        else:
-            low = middle + 1
-    while uniform >= world.outcomes[low]["cumulative"]:
-        low += 1
-    return low
+    outcome = at(drawn_outcome(world.cumulative, seat["first"], seat["last"], uniform))
+    reward = world.rewards[at(pair)]
+    if len(world.bonuses):
+        reward += world.bonuses[outcome]
+    return float(reward), wide(world.successors[outcome])
+
+
+@inline
+def draw_start(world: World, uniform: float) -> int:
+    """The first state of an episode."""
+    return wide(world.starts[drawn_outcome(world.start_cumulative, 0, len(world.starts) - 1, uniform)])
 
 
 @inline

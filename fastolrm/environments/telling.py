@@ -1,0 +1,106 @@
+"""What a learner is told about an environment."""
+
+from dataclasses import replace
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from fastolrm.model import MDP, Layout, kinds
+from fastolrm.model.layout import take_pairs
+from fastolrm.model.ragged import Array, reduce_rows, starts_from_lengths
+from fastolrm.model.repeats import has_repeats, outcome_columns
+from fastolrm.model.splicing import spliced
+
+Told = Literal["nothing", "rewards", "supports", "everything"]
+TOLD: tuple[Told, ...] = get_args(Told)
+
+
+class RewardlessMDP(MDP):
+    """What `Environment.known("nothing")` gives: a model whose rewards are placeholders, and have to be learnt.
+
+    Attributes
+    ----------
+    reward_range : tuple of two floats
+        Bounds on the reward, or cost, of a step.
+    """
+
+    reward_range: tuple[float, float]
+
+    def __init__(self, layout: Layout, reward_range: tuple[float, float]) -> None:
+        super().__init__(layout)
+        vars(self)["reward_range"] = reward_range
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.layout(), self.reward_range)
+
+
+def checked_told(told: object) -> Told:
+    if not isinstance(told, str) or told not in TOLD:
+        raise ValueError(f"told must be one of {', '.join(map(repr, TOLD))}, not {told!r}")
+    return told
+
+
+def known_model(mdp: MDP, controlled: Array, told: Told) -> MDP:
+    """The pairs in `controlled` keep their sets whatever is told, as the minimax value is defined by those."""
+    if told == "everything":
+        return mdp
+    if told == "nothing":
+        blank = known_model(MDP(_without_rewards(mdp.layout())), controlled, "rewards")
+        return RewardlessMDP(blank.layout(), reward_range(mdp))
+    blank = mdp.without_transitions() if told == "rewards" else MDP(_on_supports(mdp.layout()))
+    if not len(controlled):
+        return blank
+    others = np.delete(np.arange(blank.n_pairs), controlled)
+    return spliced(take_pairs(blank.layout(), others), take_pairs(mdp.layout(), controlled))
+
+
+def step_rewards(mdp: MDP) -> Array:
+    """What each listed outcome pays."""
+    layout = mdp.layout()
+    paid = np.repeat(layout.rewards, np.diff(layout.row_start))
+    return paid if layout.successor_rewards is None else paid + layout.successor_rewards
+
+
+def reward_range(mdp: MDP) -> tuple[float, float]:
+    """[0, 1] if that holds every step's reward, and else their own range, as a learner that is told them takes it."""
+    layout = mdp.layout()
+    paid = [step_rewards(mdp), [layout.unlisted_reward] * (layout.unlisted_reward is not None)]
+    may_pay_nothing = (np.diff(mdp.state_start) == 0).any() or (
+        layout.successor_rewards is not None and mdp.kinds.any()
+    )
+    rewards = np.concatenate([*paid, [0.0] * bool(may_pay_nothing)])
+    least, most = float(rewards.min()), float(rewards.max())
+    if least >= 0 and most <= 1:
+        return 0.0, 1.0
+    return (least, most) if least < most else (min(least, 0.0), max(most, 0.0))
+
+
+def _on_supports(layout: Layout) -> Layout:
+    """Each pair may have any distribution on the outcomes that can happen."""
+    kept = layout.probabilities > 0
+    lengths = reduce_rows(np.add, kept.astype(np.int32), layout.row_start)
+    return replace(
+        layout,
+        row_start=starts_from_lengths(lengths),
+        successors=layout.successors[kept],
+        probabilities=np.repeat(1 / lengths, lengths),
+        successor_rewards=None if layout.successor_rewards is None else layout.successor_rewards[kept],
+        kinds=np.full(layout.n_pairs, kinds.SIMPLEX, np.uint8),
+        radii=None,
+        lower=None,
+        upper=None,
+        shape_start=None,
+        shape_data=None,
+        reward_table=None,
+    )
+
+
+def _without_rewards(layout: Layout) -> Layout:
+    """Rewards are 0, but where outcomes share a successor and a set: those must differ, or they would be merged."""
+    ranks = None
+    if has_repeats(layout):
+        ranks = outcome_columns(layout.row_start, layout.successors, layout.n_states) // layout.n_states
+        ranks = ranks / ranks.max()
+    return replace(
+        layout, rewards=np.zeros(layout.n_pairs), successor_rewards=ranks, reward_table=None, unlisted_reward=None
+    )
