@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench bench-compare
+.PHONY: demo test lint docs pictures bench bench-compare
 
 demo: $(VENV)/.installed
 	$(BIN)/fastolrm demo --plot demo.png
@@ -14,6 +14,14 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/.installed-docs
+	rm -rf site docs/reference
+	$(BIN)/python -m sphinx -q --fail-on-warning --keep-going docs site
+	@echo "The manual is in site/index.html"
+
+pictures: $(VENV)/.installed
+	$(BIN)/python -m tests.pages
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m pytest -q bench/test_kernels.py

@@ -1,10 +1,10 @@
 """Type hints for the arguments that many public functions share."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy import typing as npt
 from scipy import sparse
 
 
@@ -14,6 +14,9 @@ class Frame(Protocol):
     @property
     def columns(self) -> Any: ...
 
+
+ArrayLike: TypeAlias = npt.ArrayLike | Sequence[Any]
+"""By NumPy's own hint, mypy refuses nested lists that mix ints and floats."""
 
 Name: TypeAlias = str | int | np.integer | tuple[Any, ...]
 """A state or an action, by its name or its number."""

@@ -1,23 +1,22 @@
 """The examples in the manual."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 import fastolrm
+from tests.pages import BLOCK, EXAMPLES, PAGES, ROOT, run_page
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PICTURE = re.compile(r"!\[[^]]*\]\(([^)]+)\)")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__"}
-    for block in BLOCK.findall(page.read_text()):
-        exec(compile(block, page.name, "exec"), names)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: str(page.relative_to(ROOT))
+)
+def test_examples_run(page, tmp_path):
+    run_page(page, tmp_path)
+    if page in EXAMPLES:  # it shows what its code draws, and nothing else
+        assert {path.name for path in tmp_path.glob("*.png")} == set(PICTURE.findall(page.read_text())) != set()
 
 
 def test_links_lead_somewhere():

@@ -25,7 +25,7 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, bytes]:
     try:
         import python_calamine
     except ImportError:
-        raise ImportError("reading .xlsx files needs an extra: pip install 'fastolrm[xlsx]'") from None
+        raise ImportError("reading .xlsx files needs the extra fastolrm[xlsx]: pip install python-calamine") from None
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
         if wanted is not None and wanted not in book.sheet_names:

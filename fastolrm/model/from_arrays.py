@@ -2,10 +2,8 @@
 
 from typing import TYPE_CHECKING, Self
 
-from numpy.typing import ArrayLike
-
 from fastolrm.docstrings import with_shared_text
-from fastolrm.hints import Matrix, States
+from fastolrm.hints import ArrayLike, Matrix, States
 from fastolrm.model import build
 from fastolrm.model.confidence import Bound
 from fastolrm.model.counts import counts_layout

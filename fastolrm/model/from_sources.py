@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from numpy.typing import ArrayLike
-
 from fastolrm.docstrings import with_shared_text
-from fastolrm.hints import Name, States, Table
+from fastolrm.hints import ArrayLike, Name, States, Table
 from fastolrm.model.confidence import Bound
 from fastolrm.model.exploration import DEFAULT_MAX_STATES, DEFAULT_MAX_TRANSITIONS, function_layout
 from fastolrm.model.layout import Layout

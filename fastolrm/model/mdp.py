@@ -7,10 +7,9 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fastolrm.hints import Name, States
+from fastolrm.hints import ArrayLike, Name, States
 from fastolrm.model import kinds, uncertainty
 from fastolrm.model.errors import ModelError
 from fastolrm.model.from_arrays import FromArrays
@@ -33,8 +32,8 @@ class MDP(Layout, FromArrays, FromSources):
     """A finite Markov decision process in which each (state, action) pair has a set of distributions.
 
     Each pair has a reward, a nominal distribution over the successors that it lists, and a set of distributions from
-    which nature chooses. Until `with_uncertainty` is called, most models' sets hold the nominal distribution alone. A
-    state without actions is terminal.
+    which nature chooses. In a plain MDP each set holds the nominal distribution alone; `with_uncertainty` widens
+    it. A state without actions is terminal.
 
     Build a model with `from_dense` or another ``from_`` method. It is always valid, and immutable: its arrays are
     read-only, and methods such as `with_uncertainty` return copies.

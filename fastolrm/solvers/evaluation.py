@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from fastolrm.docstrings import with_shared_text
-from fastolrm.hints import BackendName, Missed, PerPairFlags, States, StateValues
+from fastolrm.hints import ArrayLike, BackendName, Missed, PerPairFlags, States, StateValues
 from fastolrm.model import MDP
 from fastolrm.model.inputs import checked_flag
 from fastolrm.model.layout import take_pairs

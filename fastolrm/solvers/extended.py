@@ -4,13 +4,12 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastolrm.backends import get_backend
 from fastolrm.backends.game import NO_FLOATS, Game, frozen, make_game
 from fastolrm.backends.reference.vectors import distribution_error
 from fastolrm.docstrings import with_shared_text
-from fastolrm.hints import BackendName
+from fastolrm.hints import ArrayLike, BackendName
 from fastolrm.model import MDP, L1Ball, Layout, ModelError, kinds
 from fastolrm.model.distributions import SUM_TOLERANCE, sum_slack
 from fastolrm.model.errors import MAX_REWARD, check_size

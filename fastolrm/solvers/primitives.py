@@ -6,14 +6,13 @@ from functools import update_wrapper
 from typing import Any, Generic, ParamSpec
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from fastolrm.backends import get_backend
 from fastolrm.backends.game import frozen
 from fastolrm.backends.reference import polytope, rows
 from fastolrm.docstrings import with_shared_text
-from fastolrm.hints import BackendName, Matrix
+from fastolrm.hints import ArrayLike, BackendName, Matrix
 from fastolrm.model import MDP, ModelError, Polytope
 from fastolrm.model.distributions import SUM_TOLERANCE
 from fastolrm.model.inputs import as_floats, as_rows

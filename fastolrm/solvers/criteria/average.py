@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike
-
 from fastolrm.backends import Backend
 from fastolrm.backends.game import Game, Workspace
 from fastolrm.docstrings import with_shared_text
-from fastolrm.hints import BackendName, PerPairFlags
+from fastolrm.hints import ArrayLike, BackendName, PerPairFlags
 from fastolrm.model import MDP, Layout
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.arguments import starting_values

@@ -6,10 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastolrm.docstrings import with_shared_text
-from fastolrm.hints import BackendName, PerPairFlags
+from fastolrm.hints import ArrayLike, BackendName, PerPairFlags
 from fastolrm.model import MDP, Layout
 from fastolrm.solvers.arguments import checked_discount, starting_values
 from fastolrm.solvers.criteria.criterion import Criterion
