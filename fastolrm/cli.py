@@ -1,5 +1,6 @@
 """The `fastolrm` command."""
 
+import logging
 import sys
 from importlib import import_module
 from typing import Any
@@ -31,10 +32,24 @@ def cli() -> None:
     """Plan and learn in robust Markov decision processes."""
 
 
+class _SaidOnce(logging.Handler):
+    """Shows the first record on standard error. A solve compiles many kernels, and one line explains the wait."""
+
+    has_spoken = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.has_spoken:
+            self.has_spoken = True
+            click.echo(f"fastolrm: {record.getMessage()}", err=True)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A fault in its input ends in one line on standard error and a non-zero status."""
     from fastolrm.solvers import ConvergenceError
 
+    compiling, notice = logging.getLogger("fastolrm.compiling"), _SaidOnce()
+    compiling.setLevel(logging.INFO)
+    compiling.addHandler(notice)
     try:
         cli.main(arguments, prog_name="fastolrm", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -46,6 +61,8 @@ def main(arguments: list[str] | None = None) -> None:
         _fail("interrupted", 130)
     except (ValueError, OSError, ImportError, MemoryError, ArithmeticError, ConvergenceError) as error:
         _fail(str(error) or type(error).__name__, 1)
+    finally:
+        compiling.removeHandler(notice)
 
 
 def _fail(message: str, status: int) -> None:

@@ -48,8 +48,9 @@ def refused(capsys):
         with pytest.raises(SystemExit) as caught:
             main([str(argument) for argument in arguments])
         output = capsys.readouterr()
-        assert caught.value.code and not output.out and output.err.count("\n") == 1
-        return output.err
+        (error,) = [line for line in output.err.splitlines(keepends=True) if "compiling kernels" not in line]
+        assert caught.value.code and not output.out
+        return error
 
     return run
 

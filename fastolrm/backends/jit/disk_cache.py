@@ -5,6 +5,7 @@ compiled afresh.
 """
 
 import hashlib
+import logging
 import pickle
 import zlib
 from collections.abc import Callable
@@ -17,11 +18,13 @@ import numba
 from fastolrm.backends.sources import IMPORTED_SOURCES, source_digest
 
 CHECKSUM_BYTES = 4
+LOG = logging.getLogger("fastolrm.compiling")
 
 
 def keep_on_disk(dispatcher: Any) -> None:
     """Make a numba dispatcher save what it compiles, and load it in later processes."""
     with suppress(Exception):  # no folder is writable, or numba has changed
+        dispatcher._cache = _FailureIsAMiss(dispatcher._cache)  # an empty one, which stays if the rest fails
         from numba.core.caching import FunctionCache
 
         cache: Any = FunctionCache(dispatcher.py_func)
@@ -31,15 +34,20 @@ def keep_on_disk(dispatcher: Any) -> None:
 
 
 class _FailureIsAMiss:
-    """Passes each of a dispatcher's calls on to a cache, and answers None if the call fails."""
+    """Passes each of a dispatcher's calls on to a cache, and answers None if the call fails. It logs each miss."""
 
     def __init__(self, cache: Any) -> None:
         self._cache, self.cache_path = cache, cache.cache_path
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         def attempt(*arguments: Any, **options: Any) -> Any:
+            answer = None
             with suppress(Exception):
-                return getattr(self._cache, name)(*arguments, **options)
+                answer = getattr(self._cache, name)(*arguments, **options)
+            if name == "load_overload" and answer is None:
+                later = "later runs will reuse them" if self.cache_path else "set NUMBA_CACHE_DIR to keep them"
+                LOG.info("compiling kernels, which can take a minute; %s", later)
+            return answer
 
         return attempt
 
