@@ -4,7 +4,19 @@ from fastolrm.analysis import occupancy, simulate
 from fastolrm.environments import BaitAndSwitch, Environment, RandomMembers, Schedule, WorstReply
 from fastolrm.experiments import RunResult, SweepResult, run, sweep
 from fastolrm.formats import load, save
-from fastolrm.learners import OLRM, OLRM2, UCRL2, Agent, FixedPolicy, Minimax, StandardRobust
+from fastolrm.learners import (
+    KLUCRL,
+    OLRM,
+    OLRM2,
+    PSRL,
+    UCRL2,
+    Agent,
+    FixedPolicy,
+    Learner,
+    Minimax,
+    SlidingWindowUCRL2,
+    StandardRobust,
+)
 from fastolrm.model import (
     MDP,
     ChiSquareBall,
@@ -38,9 +50,11 @@ from fastolrm.solvers import (
 
 __version__ = "0.2.0"
 __all__ = [
+    "KLUCRL",
     "MDP",
     "OLRM",
     "OLRM2",
+    "PSRL",
     "UCRL2",
     "Agent",
     "BaitAndSwitch",
@@ -52,6 +66,7 @@ __all__ = [
     "Interval",
     "KLBall",
     "L1Ball",
+    "Learner",
     "LikelihoodBall",
     "LinfBall",
     "Minimax",
@@ -62,6 +77,7 @@ __all__ = [
     "RunResult",
     "Schedule",
     "Simplex",
+    "SlidingWindowUCRL2",
     "StandardRobust",
     "SweepResult",
     "Vertices",

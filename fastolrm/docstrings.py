@@ -65,6 +65,38 @@ SHARED = {
     "columns": """
         columns : dict, optional
             The header of each column whose role cannot be told from its name, as in ``{"reward": "QALYs"}``.""",
+    "known": """
+        known : MDP
+            What the learner is told: the states and actions, the rewards, and the set of each pair.""",
+    "known_to_baseline": """
+        known : MDP
+            Gives the states, the actions and the reward range. Every pair is learnt, whatever its set.""",
+    "delta": """
+        delta : float, default 0.05
+            The δ of the guarantees, between 0 and 1.""",
+    "bounds": """
+        bounds : {"paper", "tight"}, default "paper"
+            "paper" is the published learner. "tight" keeps its guarantee, learns and notices a change far sooner,
+            scales to large models, and takes a set that is a single point as known.""",
+    "forgive": """
+        forgive : bool, default False
+            Try a flagged pair again after a wait that grows with each relapse, so that an attack that ends is not
+            paid for for ever. The regret bound keeps its order.""",
+    "baseline_options": """
+        learn_rewards : bool, default True
+            Ignore the given rewards, and learn them.
+        use_supports : bool, default False
+            Hope only for the successors that the sets of `known` allow.""",
+    "learner_options": """
+        seed : int, SeedSequence, Generator or None, default 0
+            Drives the learner's own choices, such as between actions that tie.
+        reward_range : (float, float), optional
+            The least and the largest reward. By default [0, 1] if the given rewards lie in it, else their own range.
+        backend : {"numba", "reference"}, optional
+            Compiled kernels, or plain Python. The default is the environment variable FASTOLRM_BACKEND, or "numba".""",
+    "learner_errors": """
+        ValueError
+            If an argument is out of range, or `known` is no MDP or has `PerState` sets.""",
     "model_error": """
         ModelError
             If the input is no valid model. The message names the cause, and the state and action at fault.""",

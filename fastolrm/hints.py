@@ -34,3 +34,4 @@ Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 Table: TypeAlias = Frame | Mapping[str, Any]
 BackendName: TypeAlias = Literal["numba", "reference"] | str  # editors offer the two; a setting may hold any text
 Missed: TypeAlias = Literal["infinite", "free"]
+Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None

@@ -94,7 +94,7 @@ def _compiled(
 ) -> Callable[[Array], None]:
     """A function that takes a step for each uniform number."""
     loop, cursor, earlier = get_backend(agent.backend).bind(play), cursors[0], agent._steps
-    cursor["earlier_steps"], cursor["learns"] = earlier, isinstance(agent, Learner)
+    cursor["earlier_steps"], planner = earlier, agent._planner if isinstance(agent, Learner) else None
 
     def advance(uniforms: Array) -> None:
         while len(uniforms) or cursor["is_over"]:
@@ -104,14 +104,14 @@ def _compiled(
                     simulator.face(agent.policy_table())
             before = agent._steps
             try:
-                code = loop(agent._memory, simulator.world, cursors, uniforms, books)
+                code = loop(agent._memory, planner and planner._plans, simulator.world, cursors, uniforms, books)
             finally:  # Ctrl-C surfaces here
                 agent._steps, agent._stage = earlier + int(cursor["step"]), int(cursor["stage"])
             uniforms = uniforms[agent._steps - before :]
             if code:
                 move = int(cursor["pair"]), float(cursor["reward"]), int(cursor["state"])
                 step, agent._steps = agent._steps, agent._steps - 1  # a step that is refused does not count
-                agent._attend(code, int(cursor["last_stage"]), step, *move)
+                agent._settle(code, int(cursor["last_stage"]), step, *move)
                 agent._steps = step
             report(agent._steps - earlier)
 

@@ -5,9 +5,7 @@ import numpy as np
 from fastolrm.environments import Environment
 from fastolrm.environments.telling import step_rewards
 from fastolrm.learners.agent import TableAgent
-from fastolrm.learners.average import AverageLearner
 from fastolrm.learners.baselines import Minimax, StandardRobust
-from fastolrm.learners.episodic import OLRM
 from fastolrm.learners.learner import Learner
 from fastolrm.model import MDP
 from fastolrm.model.ragged import Array
@@ -21,15 +19,20 @@ def check_fit(agent: TableAgent, env: Environment) -> None:
         raise ValueError(f"the agent knows {known.n_states} states, but there are {env.mdp.n_states}")
     if not agent._playable.reads_names_as(env._contest.playable):
         raise ValueError("the agent's model and the environment's name their states or actions differently")
-    if env.horizon is not None and (n_stages != env.horizon if isinstance(agent, OLRM) else 1 < n_stages < env.horizon):
+    is_episodic = isinstance(agent, Learner) and agent.horizon is not None
+    if env.horizon is not None and (n_stages != env.horizon if is_episodic else 1 < n_stages < env.horizon):
         raise ValueError(f"the agent plans for {n_stages} steps, but an episode has {env.horizon}")
     if known.costs != env.mdp.costs and isinstance(agent, PLANNERS):
         told, true = ("costs", "rewards") if known.costs else ("rewards", "costs")
         cause = f"the agent takes the numbers for {told}, and the environment takes them for {true}"
         raise ValueError(f"{cause}; call as_costs() on both models or on neither")
     has_episodes = env.restart or env.horizon is not None
-    if isinstance(agent, AverageLearner) and has_episodes and ending_earns_nothing(env.mdp, env._contest.is_terminal):
+    if seeks_average(agent) and has_episodes and ending_earns_nothing(env.mdp, env._contest.is_terminal):
         raise wrong_aim(agent)
+
+
+def seeks_average(agent: object) -> bool:
+    return isinstance(agent, Learner) and agent.horizon is None
 
 
 def ending_earns_nothing(mdp: MDP, is_terminal: Array) -> bool:
@@ -42,7 +45,7 @@ def ending_earns_nothing(mdp: MDP, is_terminal: Array) -> bool:
     return bool(is_terminal[mdp.successors[is_possible]].any() and earned.min() < 0 and earned.max() <= 0)
 
 
-def wrong_aim(agent: AverageLearner) -> ValueError:
+def wrong_aim(agent: object) -> ValueError:
     return ValueError(
         f"{type(agent).__name__} seeks the best average per step. Here episodes can terminate and no step earns "
         "anything, so that average does not favour ending one; use OLRM(known, horizon), which seeks the best return"

@@ -8,10 +8,9 @@ import numpy as np
 
 from fastolrm.environments.contest import terminal_states
 from fastolrm.experiments.drivers import STEPS_PER_REPORT, episode_ender
-from fastolrm.experiments.fit import PLANNERS, ending_earns_nothing, wrong_aim
+from fastolrm.experiments.fit import PLANNERS, ending_earns_nothing, seeks_average, wrong_aim
 from fastolrm.experiments.ledger import Ledger
 from fastolrm.learners.agent import TableAgent
-from fastolrm.learners.average import AverageLearner
 from fastolrm.model import MDP, ModelError
 from fastolrm.model.names import Number
 from fastolrm.model.policies import NO_ACTION
@@ -55,7 +54,7 @@ def drive_gymnasium(agent: Any, env: Any, random: np.random.Generator, ledger: L
                 return number_type(np.ravel_multi_index(tuple(digits.astype(np.int64) - offsets), sizes))
         raise ValueError(f"the observation {observation!r} is outside the environment's observation space, {space}")
 
-    never_earns = isinstance(agent, AverageLearner) and agent.reward_range[1] <= 0
+    never_earns = seeks_average(agent) and agent.reward_range[1] <= 0
     end_episode, stride, total, episode_return = episode_ender(agent), ledger.stride, 0.0, 0.0
     episodes: dict[int, float] = {}  # returns by the step at which they ended, since the last report
     state = numbered(env.reset(seed=int(random.integers(2**31)))[0])
@@ -88,7 +87,7 @@ def _check_fit(agent: TableAgent, env: Any, n_states: int) -> None:
     if known.costs and isinstance(agent, PLANNERS):
         cause = "the agent takes the numbers for costs, and Gymnasium takes them for rewards"
         raise ValueError(f"{cause}; leave out as_costs(), and have the environment pay each cost negated")
-    if isinstance(agent, AverageLearner):
+    if seeks_average(agent):
         try:
             model = MDP.from_gymnasium(env)
         except ModelError:  # with no table, only a step can show that episodes terminate

@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from fastolrm.backends import get_backend
-from fastolrm.backends.shared.learning import LISTED, MOVE, OUTLOOK, REPLAN, SETTINGS, TALLY, Memory
+from fastolrm.backends.shared.learner.memory import REPLAN, Memory, playing_memory
 from fastolrm.learners.flags import Flags
 from fastolrm.model.playable import Playable
 from fastolrm.model.ragged import Array, read_only
@@ -47,16 +47,7 @@ class TableAgent:
         self._stage = 0
         self._n_states, self._n_stages = playable.mdp.n_states, n_stages
         self._plain_below = self._n_states * playable.reads_numbers  # smaller ints are states as they stand
-        self._memory = Memory(
-            settings=np.zeros(1, SETTINGS),
-            tallies=np.zeros(0, TALLY),
-            moves=np.zeros(0, MOVE),
-            slots=np.zeros(0, np.int32),
-            listed=np.zeros(0, LISTED),
-            policy=np.full((n_stages, self._n_states), REPLAN, np.int64),
-            values=np.zeros((0, 0)),
-            outlooks=np.zeros((0, 0), OUTLOOK),
-        )
+        self._memory = playing_memory(np.full((n_stages, self._n_states), REPLAN, np.int64))
 
     @property
     def backend(self) -> str:

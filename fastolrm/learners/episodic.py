@@ -1,30 +1,57 @@
 """The learner for episodes of fixed length: OLRM."""
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastolrm.learners.learner import Learner
-from fastolrm.model import MDP, kinds
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, Seed
+from fastolrm.learners.clock import Clock
+from fastolrm.learners.confidence import ConfidenceSet
+from fastolrm.learners.robust import Bounds, RobustLearner
+from fastolrm.model import MDP
 from fastolrm.model.inputs import whole_number
 from fastolrm.model.ragged import Array
 
 
-class EpisodicPlan(NamedTuple):
-    """An epoch's optimistic solution, in units of the reward range, where 1 is the best."""
+class PaperBonuses(ConfidenceSet):
+    ball = "bonus"
 
-    values: Array  # V[stage, state]
-    pair_values: Array  # Q[stage, pair]
-    bonuses: Array  # per pair
+    def radii(self, visits: Array, clock: Clock) -> Array:
+        return (clock.horizon or 1) * np.sqrt(2 * math.log(clock.log_scale / 2 * clock.epoch**2) / visits)
 
 
-class OLRM(Learner):
-    """Lim, Xu and Mannor's learner for episodes of `horizon` steps, where some pairs may be adversarial.
+@with_shared_text
+class OLRM(RobustLearner):
+    """Lim, Xu and Mannor's learner for episodes of fixed length, where some pairs may be adversarial.
 
-    It adds a bonus to each pair until the pair fails a stochastic check, and from then on plans for the worst member
-    of its set. With probability 1 − 5δ its regret against the minimax value after τ steps is at most
-    SAT log₂(4τ) + 11ST √(Aτ log(4SATτ²/δ)). The other arguments are those of `OLRM2`.
+    It is optimistic about each pair until the pair fails a stochastic check, and from then on plans for the worst
+    member of its set. With probability 1 − 5δ its regret against the minimax value after τ steps is at most
+    SAT log₂(4τ) + 11ST √(Aτ log(4SATτ²/δ)).
+
+    Parameters
+    ----------
+    {known}
+    horizon : int
+        T, the length of an episode. Where episodes can terminate, their time limit.
+    {delta}
+    {bounds}
+    {forgive}
+    {learner_options}
+    learn_rewards : bool, default False
+        Ignore the given rewards, and learn them.
+
+    Raises
+    ------
+    {learner_errors}
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> env = fo.Environment(fo.environments.riverswim(), horizon=20)
+    >>> result = fo.run(fo.OLRM(env.known(), 20, bounds="tight"), env, 100_000)
+    >>> result.regret < 2000
+    True
     """
 
     def __init__(
@@ -32,44 +59,14 @@ class OLRM(Learner):
         known: MDP,
         horizon: int,
         delta: float = 0.05,
-        bounds: str = "paper",
+        bounds: Bounds = "paper",
         *,
-        seed: Any = 0,
+        forgive: bool = False,
+        seed: Seed = 0,
         reward_range: tuple[float, float] | None = None,
         learn_rewards: bool = False,
-        backend: str | None = None,
+        backend: BackendName | None = None,
     ) -> None:
-        self._horizon = whole_number(horizon, "horizon", least=1)
-        super().__init__(known, self._horizon, delta, bounds, seed, reward_range, learn_rewards, backend)
-        self._memory.settings["span"] = self._horizon
-
-    @property
-    def horizon(self) -> int:
-        """The length of an episode."""
-        return self._horizon
-
-    def _plan(self, epoch: int) -> Array:
-        estimates, knowledge, memory, tight = self._estimates, self._knowledge, self._memory, self._tight
-        horizon, rewards, is_visited = self._horizon, self._rewards(epoch), estimates.counts > 0
-        logarithm = math.log(self._log_scale / 2 * epoch**2)
-        bonuses = horizon * np.sqrt(2 * logarithm / np.maximum(estimates.counts, 1)) * ~estimates.is_settled
-        empirical = estimates.game(np.where(is_visited, kinds.POINT, kinds.L1_ALL), 2.0 * ~is_visited, rewards)
-        if tight is not None:
-            optimistic = estimates.game(tight.kinds, tight.radii, rewards)
-            pessimistic = tight.pessimistic(optimistic)
-        values, scores = np.zeros((horizon + 1, self._n_states)), np.empty((horizon, len(rewards)))
-        first_pairs, expected = self._playable.mdp.state_start[:-1], memory.outlooks["expected"]
-        for stage in reversed(range(horizon)):
-            ahead, score = values[stage + 1], scores[stage]
-            expected[stage] = self._pair_values("plan", empirical, ahead)
-            # At the last stage the successor matters only where it decides the reward.
-            bonus = bonuses if stage < horizon - 1 else bonuses * knowledge.varies
-            np.minimum(expected[stage] + bonus, horizon - stage, out=score)
-            if tight is not None:
-                np.minimum(score, self._pair_values("tight", optimistic, ahead), out=score)
-                self._arm_detector(stage, pessimistic, ahead)
-            np.maximum.reduceat(score, first_pairs, out=values[stage])
-        expected -= knowledge.base
-        memory.values[:] = values[1:]
-        self._solution = EpisodicPlan(values[:-1], scores, bonuses)
-        return self._break_ties(scores, values[:-1])
+        options = dict(delta=delta, seed=seed, reward_range=reward_range, learn_rewards=learn_rewards, backend=backend)
+        horizon = whole_number(horizon, "horizon", least=1)
+        super().__init__(known, PaperBonuses(), bounds, forgive, horizon=horizon, **options)

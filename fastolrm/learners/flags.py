@@ -9,6 +9,9 @@ class Flags(dict[tuple[Any, Any], int]):
     def _add(self, pair: tuple[Any, Any], step: int) -> None:
         super().__setitem__(pair, step)
 
+    def _remove(self, pair: tuple[Any, Any]) -> None:
+        super().__delitem__(pair)
+
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise TypeError("an agent's flags cannot be changed; make a new agent, or edit a copy: dict(agent.flagged)")
 

@@ -1,108 +1,187 @@
-"""Epochs, counts and flags: what OLRM, OLRM2 and UCRL2 share."""
+"""A learner, put together from its parts."""
 
 import math
-from collections import Counter
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fastolrm.backends import get_backend
-from fastolrm.backends.game import Game
-from fastolrm.backends.shared import learning
-from fastolrm.backends.shared.learning import CONTINUE, FLAGGED, MOVE, NO_ROOM, OUTLOOK, REPLAN, RULED_OUT
+from fastolrm.backends.shared.learner import between
+from fastolrm.backends.shared.learner.checks import check_threshold
+from fastolrm.backends.shared.learner.counting import find_listed
+from fastolrm.backends.shared.learner.memory import (
+    CONTINUE,
+    FAILED,
+    FLAGGED,
+    KNOWN,
+    MOVE,
+    NEVER,
+    NO_ROOM,
+    NOT_FORESEEN,
+    OUTLOOK,
+    PAY,
+    REPLAN,
+    RULED_OUT,
+    TRANSITION,
+    UNLISTED,
+)
+from fastolrm.backends.shared.learner.outlooks import ROUNDING
+from fastolrm.backends.shared.learner.step import record
+from fastolrm.docstrings import with_shared_text
+from fastolrm.hints import BackendName, Seed
 from fastolrm.learners.agent import TableAgent
-from fastolrm.learners.estimates import Estimates
+from fastolrm.learners.clock import WAITING_SHARE, Clock
+from fastolrm.learners.confidence import ConfidenceSet
+from fastolrm.learners.counts import FIRST_CAPACITY, Counts, make_room
+from fastolrm.learners.detector import WEALTH, Cases, Detector, arm
+from fastolrm.learners.epochs import EpochRule
+from fastolrm.learners.explanations import Explanation, evidence_of, explanation_of
+from fastolrm.learners.gain_planner import GainPlanner
 from fastolrm.learners.knowledge import Knowledge
-from fastolrm.learners.tight import EPOCH_GROWTH, REFRESH_GROWTH, TightSets
+from fastolrm.learners.stage_planner import StagePlanner
 from fastolrm.model import MDP
 from fastolrm.model.inputs import checked_flag, whole_number
-from fastolrm.model.names import Number
 from fastolrm.model.playable import Playable
-from fastolrm.model.policies import NO_ACTION
-from fastolrm.model.ragged import Array, take_rows
+from fastolrm.model.ragged import Array
 from fastolrm.model.sealing import sealed
-from fastolrm.solvers.games import pair_values
 
-FIRST_CAPACITY = 256  # distinct transitions; it doubles as needed
-ROUNDING = 1e-9  # differences below this, relative to the values, are ties
-ENDINGS_TO_SETTLE = 3  # fewer may be a time limit that struck in an ordinary state
-MAX_TABLE = 2**28  # stages × pairs, at 24 bytes each
+MAX_TABLE = 2**27  # stages × pairs, at 48 bytes each
+MAX_WINDOW = 2**28  # steps, at 16 bytes each
+FIRST_ROW = 16  # successors per pair that the planner first has room for
+# Work is counted in entries of a sweep under a frozen policy, and not in seconds, so that runs can be repeated.
+PLAN_WORK, PLAN_WORK_PER_PAIR = 50_000, 20  # of the Python around the sweeps
+FREE_WORK, WORK_PER_STEP = 2**25, 400  # that a learner that waits may spend on plans
+LONGEST_WAIT = 1 / 16  # of the steps so far, or one step per pair, however dear a plan is
 
 
+@with_shared_text
 class Learner(TableAgent):
-    """Plans, follows the plan until a pair's count has grown enough or it fails a check, and plans again.
+    """Plans optimistically, follows the plan until its epoch ends, and plans again.
 
-    A subclass supplies `_plan`. All its rewards and values are in units of `reward_range`, mapped to [0, 1]
-    so that 1 is the best: the largest reward, or the least cost.
+    `OLRM`, `OLRM2` and the baselines are this class with their own parts. Any choice of parts runs in the compiled
+    loop of `run`. The parts see rewards mapped to [0, 1], so that 1 is the best: the largest reward, or the least cost.
+
+    Parameters
+    ----------
+    {known}
+    confidence : ConfidenceSet
+        What to hope for.
+    epochs : EpochRule, optional
+        When to plan. By default, whenever a count has doubled.
+    detector : Detector, optional
+        What flags a pair, after which it is planned for as the worst member of its set. By default nothing does.
+    horizon : int, optional
+        The length of an episode. By default the learner maximises the average reward.
+    window : int, optional
+        Estimate from only so many of the latest steps. It cannot be combined with a detector.
+    {delta}
+    {learner_options}
+    learn_rewards : bool, default False
+        Ignore the given rewards, and learn them.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, the parts do not fit together, or `known` has `PerState` sets.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> from fastolrm.learners import Detector, EpochRule, TightSet
+    >>> env = fo.Environment(fo.environments.riverswim())
+    >>> agent = Learner(env.known(), TightSet(), EpochRule(growth=1.5), Detector(bets=True))
+    >>> fo.run(agent, env, 20_000).regret < 1000
+    True
     """
-
-    CHECKS = True  # False for UCRL2, which also learns the pairs that it is given as points
-    _solution: Any = None  # a named tuple of arrays
 
     def __init__(
         self,
         known: MDP,
-        n_stages: int,
-        delta: float,
-        bounds: str,
-        seed: Any,
-        reward_range: tuple[float, float] | None,
-        learn_rewards: bool,
-        backend: str | None,
+        confidence: ConfidenceSet,
+        epochs: EpochRule | None = None,
+        detector: Detector | None = None,
+        *,
+        horizon: int | None = None,
+        window: int | None = None,
+        delta: float = 0.05,
+        seed: Seed = 0,
+        reward_range: tuple[float, float] | None = None,
+        learn_rewards: bool = False,
+        backend: BackendName | None = None,
     ) -> None:
         if not (isinstance(delta, float | Real) and 0 < delta < 1):
             raise ValueError(f"delta must lie strictly between 0 and 1, not {delta!r}")
-        if not isinstance(bounds, str) or bounds not in ("paper", "tight"):
-            raise ValueError(f'bounds must be "paper" or "tight", not {bounds!r}')
-        learn_rewards = checked_flag(learn_rewards, "learn_rewards")
-        playable = Playable(known)
+        self._horizon = None if horizon is None else whole_number(horizon, "horizon", least=1)
+        window = 0 if window is None else whole_number(window, "window", least=1, most=MAX_WINDOW)
+        self._confidence, self._epochs, self._detector = confidence, EpochRule() if epochs is None else epochs, detector
+        self._check_parts(window)
+        learn_rewards, random = checked_flag(learn_rewards, "learn_rewards"), generator(seed)
+        playable, n_stages = Playable(known), self._horizon or 1
         n_states, n_pairs = playable.mdp.n_states, playable.mdp.n_pairs
         if n_stages * n_pairs > MAX_TABLE:
             raise ValueError(f"{n_stages:,} stages of {n_pairs:,} pairs are more than the limit of {MAX_TABLE:,}")
         super().__init__(playable, n_stages, backend)
-        self._delta, self._bounds = float(delta), bounds
-        self._epoch = 0
-        self._random = generator(seed)
-        self._knowledge = knowledge = Knowledge(playable, reward_range, learn_rewards, self.CHECKS, self._backend)
+        knowledge = Knowledge(playable, reward_range, learn_rewards, self._backend)
         self._reward_range = knowledge.reward_range
-        is_tight = bounds == "tight"
-        self._estimates = Estimates(knowledge, uses_sets=is_tight, refresh=REFRESH_GROWTH if is_tight else 1)
-        self._tight = TightSets(self._estimates, self._delta) if is_tight else None
-        self._epoch_growth = EPOCH_GROWTH if is_tight else 2
-        self._newly_flagged: list[int] = []
-        self._reached: int | None = None  # the last next state
-        self._ended_in: int | None = None  # an end state whose move to the next start is still to be recorded
-        self._endings: Counter[int] = Counter()  # per state never played, the episodes that ended there
-        self._idle_steps: Counter[int] = Counter()
-        self._planned = self._memory.policy.copy()
-        self._log_scale = 4 * n_states * knowledge.n_actions * n_stages / self._delta
-
-        settings = self._memory.settings[0]
-        settings["n_states"], settings["n_moves"], settings["log_scale"] = n_states, 1, self._log_scale
-        worst, best = reversed(self._reward_range) if known.costs else self._reward_range
-        settings["least_reward"], settings["per_unit"] = worst, 1 / (best - worst)
-        settings["lazy_epochs"] = not self.CHECKS
-        if self._tight is not None:
-            settings["detects_changes"], settings["alarm"] = True, self._tight.alarm
+        n_actions = int(np.diff(playable.mdp.state_start).max())
+        self._clock = Clock(1, 0, 0, n_states, n_actions, self._horizon, float(delta))  # of the plan in force
         self._memory = self._memory._replace(
-            tallies=knowledge.blank_tallies(self.CHECKS),
+            tallies=knowledge.tallies(confidence.trusts_points, detector is not None),
+            moves=np.zeros(FIRST_CAPACITY, MOVE),
+            pays=np.zeros(FIRST_CAPACITY * knowledge.observes_rewards, PAY),
             listed=knowledge.listed,
-            values=np.zeros((n_stages, n_states)),
+            window=np.zeros(window, TRANSITION),
+            values=np.zeros((n_stages + (horizon is not None), n_states + 1)),
             outlooks=np.zeros((n_stages, n_pairs), OUTLOOK),
         )
-        self._record = get_backend(self._backend).bind(learning.record)
-        self._make_room(FIRST_CAPACITY)
+        settings = self._memory.settings[0]
+        settings["n_states"], settings["longest_row"], settings["log_scale"] = (
+            n_states,
+            FIRST_ROW,
+            self._clock.log_scale,
+        )
+        worst, best = reversed(self._reward_range) if known.costs else self._reward_range
+        settings["least_reward"], settings["per_unit"] = worst, 1 / (best - worst)
+        planner = GainPlanner if horizon is None else StagePlanner
+        self._planner = planner(knowledge, self._memory, confidence, random, self._backend)
+        rules = self._planner._plans.rules[0]
+        rules["growth"], rules["is_lazy"] = self._epochs.growth, self._epochs.lazy
+        arm(detector or Detector(), self._memory, self._planner._plans, self._clock)
+        self._cases = Cases(detector is not None and detector.forgive)
+        self._solution: Any = None  # a named tuple of arrays
+        self._planned = self._memory.policy.copy()
+        self._largest_span = 0.0  # the H of the regret bound
+        self._reward_span = float(self._memory.tallies["reward_span"].max())
+        self._reached: int | None = None  # the last next state of this episode
+        self._ending: tuple[int, int] | None = (
+            None  # where and how an episode ended, until the next one's start is seen
+        )
+        self._bind_kernels()
+
+    def _check_parts(self, window: int) -> None:
+        parts = ("confidence", self._confidence, ConfidenceSet), ("epochs", self._epochs, EpochRule)
+        for name, part, kind in (*parts, ("detector", self._detector or Detector(), Detector)):
+            if not isinstance(part, kind):
+                raise ValueError(f"{name} must be an instance of {kind.__name__}, not {part!r}")
+        if self._confidence.ball == "bonus" and self._horizon is None:
+            raise ValueError('a confidence set whose ball is "bonus" needs a horizon')
+        if window and self._detector is not None:
+            raise ValueError("a learner cannot have both a window and a detector, which needs a pair's whole record")
+
+    def _bind_kernels(self) -> None:
+        bind = get_backend(self._backend).bind
+        self._record, self._attend = bind(record), bind(between.attend)
 
     @property
     def delta(self) -> float:
         """The δ of the guarantees."""
-        return self._delta
+        return self._clock.delta
 
     @property
-    def bounds(self) -> str:
-        """Which confidence sets are in use: "paper" or "tight"."""
-        return self._bounds
+    def horizon(self) -> int | None:
+        """The length of an episode, or None for average reward."""
+        return self._horizon
 
     @property
     def reward_range(self) -> tuple[float, float]:
@@ -112,15 +191,53 @@ class Learner(TableAgent):
     @property
     def epoch(self) -> int:
         """The number of plans made."""
-        return self._epoch
+        return self._clock.epoch
+
+    @property
+    def counts(self) -> Counts:
+        """The visits and transitions behind the estimates."""
+        return Counts(self._memory)
 
     @property
     def plan(self) -> Any:
-        """The optimistic solution in force, as read-only arrays; None before the first."""
+        """The optimistic solution of the last plan, as read-only arrays; None before the first."""
         return None if self._solution is None else self._solution._make(map(sealed, self._solution))
 
+    def act(self, state: Any) -> Any:
+        """The action that the plan in force takes.
+
+        Parameters
+        ----------
+        state : hashable
+            A state's name or number.
+
+        Returns
+        -------
+        hashable
+            The action's name for a name, and its number for a number.
+        """
+        if self._ending is not None:
+            self._begin_episode(self._state(state, "the state"))
+        if type(state) is int and 0 <= state < self._plain_below:
+            if (pair := self._memory.policy.item(self._stage, state)) != REPLAN:
+                return self._playable.actions.item(pair)
+        return super().act(state)
+
     def observe(self, state: Any, action: Any, reward: float, next_state: Any) -> None:
-        """Take in a transition. One that cannot be right raises ValueError, and leaves the agent as it was."""
+        """Take in a transition.
+
+        Parameters
+        ----------
+        state, action, next_state : hashable
+            Names or numbers. The action need not be the one that `act` chose.
+        reward : float
+            What the step paid, or cost.
+
+        Raises
+        ------
+        ValueError
+            If the given sets rule the move out, or a learnt reward is outside the range. Nothing is then counted.
+        """
         plain_below, stage = self._plain_below, self._stage
         if type(state) is not int or not 0 <= state < plain_below:
             state = self._state(state, "the state")
@@ -130,170 +247,201 @@ class Learner(TableAgent):
             action = self._playable.action(state, action)
         if type(reward) is not float or reward - reward:  # the difference is NaN unless the reward is finite
             reward = _finite(reward)
-        if self._ended_in is not None:
-            end, self._ended_in = self._ended_in, None
-            self._pass_through(end, state)
+        if self._ending is not None:
+            self._begin_episode(state)
         planned = pair = self._memory.policy.item(stage, state)
         if planned == REPLAN or self._playable.actions.item(pair) != action:
             pair = self._playable.numbered_pair(state, action)
             if planned == REPLAN:
                 self.replan()
         if code := self._record(self._memory, stage, self._steps + 1, pair, reward, next_state):
-            self._attend(code, stage, self._steps + 1, pair, reward, next_state)
+            move = stage, self._steps + 1, pair, reward, next_state
+            if code := self._attend(self._memory, self._planner._plans, code, *move):
+                self._settle(code, *move)
         self._steps += 1
         self._stage = stage + 1 if stage + 1 < self._n_stages else 0
         self._reached = next_state
 
     def end_episode(self, terminated: bool | None = None) -> None:
-        """Go back to stage 0.
+        """The next state will be the first of a new episode, at stage 0.
 
-        A state in which episodes keep ending is never played, so an optimist would keep heading for it. The learner
-        therefore takes it to lead to the next episode's start, or with stages to idle until the last one.
+        Where an episode terminates, nothing more is paid until its horizon; for average reward, play goes on at once
+        from where episodes begin.
+
+        Parameters
+        ----------
+        terminated : bool, optional
+            True if the episode ended because of the state that it reached, and False if it ran out of time. If it is
+            not given, each ending in a state that was never played halves the hope that play can go on from there.
+
+        Raises
+        ------
+        ValueError
+            If `terminated` is not True, False or None.
         """
-        end, starts = self._reached, self._playable.mdp.state_start
-        if end is not None and (self._stage or self._n_stages == 1):
-            if self._memory.tallies["count"][starts[end] : starts[end + 1]].sum() == self._idle_steps[end]:
-                self._endings[end] += 1
-            else:
-                del self._endings[end]
-            if self._endings[end] >= ENDINGS_TO_SETTLE:
-                self._ended_in = end if self._n_stages == 1 else None
-                while self._stage and self._pass_through(end, end):
-                    pass
+        if terminated is not None:
+            how = between.TERMINATED if checked_flag(terminated, "terminated") else between.CUT_SHORT
+        else:
+            how = between.ENDED if self._stage or self._horizon is None else between.CUT_SHORT
+        if self._reached is not None:
+            self._ending = self._reached, how
         self._stage, self._reached = 0, None
 
-    def _pass_through(self, end: int, successor: int) -> bool:
-        """Record a move that pays nothing and takes no step, if the given sets allow it."""
-        end, successor = Number(end), Number(successor)
-        action = self.act(end)
-        if action == NO_ACTION or not self.allows(end, action, successor):
-            return False
-        Learner.observe(self, end, action, min(max(0.0, self._reward_range[0]), self._reward_range[1]), successor)
-        self._steps -= 1
-        self._idle_steps[end] += 1
-        return True
+    def _begin_episode(self, start: int) -> None:
+        assert self._ending is not None
+        ending, self._ending = self._ending, None
+        get_backend(self._backend).bind(between.restart)(
+            self._memory, self._planner._plans, self._steps, *ending, start
+        )
 
-    def _attend(self, code: int, stage: int, step: int, pair: int, reward: float, successor: int) -> None:
-        """Act on what `record` returned for this transition."""
+    def _settle(self, code: int, stage: int, step: int, pair: int, reward: float, successor: int) -> None:
+        """Do what `attend` left for this transition."""
+        move, mdp = (stage, step, pair, reward, successor), self._playable.mdp
         if code == NO_ROOM:
-            self._make_room(2 * len(self._memory.moves))
-            code = self._record(self._memory, stage, step, pair, reward, successor)
+            make_room(self._memory, pair, self._backend)
+            self._planner._fit_rows()
+            code = self._attend(self._memory, self._planner._plans, self._record(self._memory, *move), *move)
         if code == RULED_OUT:
-            mdp = self._playable.mdp
             raise mdp.error(pair, f"the given set rules out the observed move to state {mdp.shown_state(successor)}")
         if code < CONTINUE:
             cause = f"the reward {reward} is outside the learner's range {self._reward_range}; pass reward_range="
-            raise self._playable.mdp.error(pair, cause)
-        if code == FLAGGED:
+            raise mdp.error(pair, cause)
+        if code & FAILED:
             self._flagged._add(self._playable.name(pair), step)
-            self._memory.tallies["checked"][pair] = False
-            self._newly_flagged.append(pair)
-        if code != CONTINUE:
-            self._memory.policy.fill(REPLAN)
+            self._cases.add(pair, evidence_of(self._memory, pair, step, self._alarm_level(pair) > 1))
 
     def replan(self) -> None:
-        """Start the next epoch."""
-        memory, estimates = self._memory, self._estimates
-        changed = estimates.update(memory)
-        while self._newly_flagged:
-            estimates.flag(self._newly_flagged.pop())
-        if self._tight is not None:
-            self._tight.update(memory.moves, changed)
-        memory.tallies["limit"] = np.maximum(np.ceil(self._epoch_growth * memory.tallies["count"]), 1)
-        memory.settings["screen"] = (
-            learning.check_threshold(1, 1, self._n_states, self._log_scale, self._steps + 1) ** 2
+        """Start the next epoch. A learner does this by itself, whenever its epoch rule says so."""
+        memory, planner, step = self._memory, self._planner, self._steps + 1
+        clock = self._clock._replace(step=step, epoch=self.epoch + 1, last_length=step - self._clock.step)
+        try:
+            for pair in self._cases.forgive(memory, clock):
+                self._flagged._remove(self._playable.name(pair))
+            self._confidence.update(planner, Counts(memory), clock)
+            planner._plans.rules["salt"] = planner.random.integers(2**31)
+            self._solution, span = planner._solve(clock, self._confidence.tolerance(clock), self._epochs.waits)
+            self._start_epoch(clock, span)
+        except BaseException:
+            planner._plans.rules["is_over"] = True
+            memory.policy.fill(REPLAN)  # half a plan must not be played
+            raise
+
+    def _start_epoch(self, clock: Clock, span: float) -> None:
+        memory, plans = self._memory, self._planner._plans
+        settings, rules, tallies = memory.settings[0], plans.rules[0], memory.tallies
+        is_flagged = tallies["standing"] == FLAGGED
+        limits = tallies["count"] + self._epochs.further_visits(
+            np.where(is_flagged, tallies["count"], tallies["samples"])
         )
-        self._planned = self._plan(self._epoch + 1)
-        memory.policy[:] = self._planned
-        self._epoch += 1
+        if self._confidence.trusts_points:  # then more visits to a settled pair would change nothing
+            limits[is_flagged | ((tallies["standing"] == KNOWN) & ~plans.hopes["is_learnt"])] = NEVER
+        tallies["limit"], memory.outlooks["stake"] = limits, NOT_FORESEEN
+        settings["wake_at"] = rules["deadline"] = min(self._epochs.deadline(clock), self._cases.next_retry)
+        settings["span"] = max(span, ROUNDING)  # rounding alone must not fail a check
+        settings["screen"] = check_threshold(1, 1, clock.n_states, clock.log_scale, clock.step) ** 2
+        settings["is_waiting"] = rules["is_over"] = False
+        self._largest_span = max(self._largest_span, span + self._reward_span)
+        if self._epochs.waits:
+            rules["work"] += PLAN_WORK + PLAN_WORK_PER_PAIR * memory.outlooks.size
+            longest = max(int(LONGEST_WAIT * clock.step), len(tallies))
+            rules["earliest_plan"] = min((rules["work"] - FREE_WORK) // WORK_PER_STEP, clock.step + longest)
+            rules["loss_rate"] = WAITING_SHARE * clock.slack * self._largest_span
+            plans.live[:] = memory.values
+        self._planned[:], self._clock = memory.policy, clock
 
     def policy_table(self) -> Array:
-        if not self._epoch:
+        """The actions of the last plan.
+
+        Returns
+        -------
+        ndarray
+            A copy, indexed [stage, state].
+        """
+        if not self.epoch:
             self.replan()
         return self._playable.actions[self._planned]
 
     def allows(self, state: Any, action: Any, next_state: Any) -> bool:
-        """Whether the given sets leave room for this transition."""
-        pair, knowledge = self._playable.pair(state, action), self._knowledge
-        listed = knowledge.listed[knowledge.mdp.row(pair)]
-        match = listed["possible"][listed["key"] == pair * self._n_states + self._state(next_state, "the next state")]
-        return bool(match[0] if len(match) else knowledge.is_open[pair])
+        """Whether the given sets leave room for a transition.
+
+        Parameters
+        ----------
+        state, action, next_state : hashable
+            Names or numbers.
+
+        Returns
+        -------
+        bool
+            False if `observe` would refuse it.
+        """
+        tally = self._memory.tallies[self._playable.pair(state, action)]
+        entry = find_listed(self._memory, tally, self._state(next_state, "the next state"))
+        return bool(tally["is_open"] if entry == UNLISTED else self._memory.listed["is_possible"][entry])
 
     def check(self, state: Any, action: Any) -> tuple[float, float]:
-        """The sum in the paper's check of a pair, and the threshold that it was last held to."""
+        """Where a pair stands in the paper's check.
+
+        Parameters
+        ----------
+        state, action : hashable
+            Names or numbers.
+
+        Returns
+        -------
+        total, threshold : float
+            The check's sum, and the threshold that it is held to.
+        """
         tally = self._memory.tallies[self._playable.pair(state, action)]
-        arguments = tally["span"], tally["count"], self._n_states, self._log_scale, max(self._steps, 1)
-        return float(tally["shortfall"]), learning.check_threshold(*arguments)
+        arguments = tally["span"], tally["samples"], self._n_states, self._clock.log_scale, max(self._steps, 1)
+        return float(tally["shortfall"]), check_threshold(*arguments)
 
     def alarm_level(self, state: Any, action: Any) -> float:
-        """The change detector's evidence against a pair, which is flagged above 1. It is 0 with the paper's bounds."""
-        tally = self._memory.tallies[self._playable.pair(state, action)]
-        wealth = sum(tally[f"wealth{index}"] for index in range(len(learning.BETS)))
-        return 0.0 if self._tight is None else float(wealth / self._tight.alarm)
+        """The change detector's evidence against a pair.
 
-    def _plan(self, epoch: int) -> Array:
-        """Fill the memory's values, outlooks and span, and return the pair to play at each stage and state."""
-        raise NotImplementedError
+        Parameters
+        ----------
+        state, action : hashable
+            Names or numbers.
 
-    def _reward_radii(self, visits: Array, epoch: int) -> Array:
-        return np.sqrt(math.log(self._log_scale * epoch**2) / visits)
+        Returns
+        -------
+        float
+            The pair is flagged above 1. It is 0 with the paper's bounds.
+        """
+        return self._alarm_level(self._playable.pair(state, action))
 
-    def _rewards(self, epoch: int) -> Array:
-        """Optimistic rewards per pair. A flagged pair's are learnt per successor, and kept in its row."""
-        knowledge, estimates, tight = self._knowledge, self._estimates, self._tight
-        if not knowledge.any_learnt:
-            return knowledge.top
-        if estimates.n_flagged:
-            rows = estimates.rows
-            entries = take_rows(rows.start, np.flatnonzero(estimates.is_flagged & ~estimates.has_told_outcomes))[1]
-            entries = entries[knowledge.is_learnt[rows["key"][entries] // self._n_states]]
-            firsts = np.searchsorted(rows["key"], rows["key"][entries])  # outcomes with one successor share its move
-            moves = self._memory.moves[rows["move"][firsts]]
-            most = self._most_reward(moves["paid"], moves["count"], epoch)
-            if tight is not None:
-                pairs = rows["key"][entries] // self._n_states
-                most = np.minimum(most, tight.most_successor_reward(moves["paid"], moves["count"], pairs))
-            rows["excess"][entries] = most - 1
-        most = self._most_reward(estimates.paid, estimates.counts, epoch)
-        most = most if tight is None else np.minimum(most, tight.most_reward)
-        return np.where(knowledge.is_learnt & ~estimates.is_flagged, most, knowledge.top)
+    def _alarm_level(self, pair: int) -> float:
+        return float(sum(self._memory.tallies[pair][name] for name in WEALTH) / self._memory.settings[0]["alarm"])
 
-    def _most_reward(self, paid: Array, counts: Array, epoch: int) -> Array:
-        visits = np.maximum(counts, 1)
-        return np.minimum(paid / visits + self._reward_radii(visits, epoch), 1)
+    def explain(self, state: Any, action: Any) -> Explanation:
+        """Why a pair was flagged: when, by what, and how its successors' frequencies changed.
 
-    def _pair_values(self, purpose: str, game: Game, values: Array) -> Array:
-        work = self._estimates.workspace(purpose, game)
-        return pair_values(game, values, get_backend(self._backend), work)
+        Parameters
+        ----------
+        state, action : hashable
+            Names or numbers. The pair need not be flagged.
 
-    def _arm_detector(self, stage: int, pessimistic: Game, values: Array) -> None:
-        margin = ROUNDING * (1 + np.abs(values).max())
-        floors = self._pair_values("floor", pessimistic, values) - self._knowledge.base - margin
-        room, outlooks = self._knowledge.ceilings(values) - floors, self._memory.outlooks[stage]
-        outlooks["floor"], outlooks["stake"] = floors, (room > 2 * margin) / np.maximum(room, margin)
-
-    def _break_ties(self, scores: Array, best: Array) -> Array:
-        """For each stage and state, a random pair among those whose score is that state's `best`."""
-        mdp = self._playable.mdp
-        is_tied = np.abs(scores - best[:, mdp.states]) <= ROUNDING * (1 + np.abs(best).max())
-        lots = (self._random.random(scores.shape) * 2**30).astype(np.int64) << 32 | np.arange(mdp.n_pairs)
-        return np.maximum.reduceat(np.where(is_tied, lots, -1), mdp.state_start[:-1], axis=1) & (2**32 - 1)
-
-    def _make_room(self, capacity: int) -> None:
-        moves = np.zeros(capacity, MOVE)
-        moves["key"][0], moves[: len(self._memory.moves)] = -1, self._memory.moves
-        self._memory = self._memory._replace(moves=moves, slots=np.zeros(4 * capacity, np.int32))
-        self._memory.settings["hash_shift"] = 65 - len(self._memory.slots).bit_length()
-        if self._memory.settings["n_moves"][0] > 1:
-            get_backend(self._backend).bind(learning.refill_slots)(self._memory)
+        Returns
+        -------
+        Explanation
+            Print it for a table.
+        """
+        pair = self._playable.pair(state, action)
+        return explanation_of(
+            self._playable,
+            self._memory,
+            self._planner._base_rewards[pair],
+            pair,
+            self._cases.evidence.get(pair, []),
+            self._cases.retry_step(pair),
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_record"}
+        return {name: value for name, value in self.__dict__.items() if name not in ("_record", "_attend")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._estimates.forget_workspaces()  # pickling does not keep their arrays read-only
-        self._record = get_backend(self._backend).bind(learning.record)
+        self._bind_kernels()
 
 
 def generator(seed: Any) -> np.random.Generator:

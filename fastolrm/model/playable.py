@@ -94,6 +94,9 @@ class Playable:
             return pair
         raise ValueError(f"state {self.mdp.shown_state(state)} has no action {name_of(action, self._names[1])!r}")
 
+    def state_name(self, state: int) -> Any:
+        return name_of(state, self._names[0])
+
     def name(self, pair: int) -> tuple[Any, Any]:
         """The names of a pair's state and action."""
         return name_of(self.mdp.states.item(pair), self._names[0]), name_of(self.actions.item(pair), self._names[1])

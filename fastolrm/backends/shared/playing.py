@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastolrm.backends.shared.learning import CONTINUE, REPLAN, Memory, record
+from fastolrm.backends.reference.indices import by_address
+from fastolrm.backends.shared.learner.between import CUT_SHORT, TERMINATED, attend, restart
+from fastolrm.backends.shared.learner.memory import CONTINUE, REPLAN, Memory
+from fastolrm.backends.shared.learner.plans import Plans
+from fastolrm.backends.shared.learner.step import record
 from fastolrm.backends.shared.simulation import World, draw, draw_start
 from fastolrm.model.ragged import Array
 
 CURSOR = np.dtype(
     [
         ("earlier_steps", np.int64),  # steps that the agent took before this run
-        ("learns", np.int64),
         ("horizon", np.int64),
         ("restarts", np.int64),  # a terminal state ends the episode at once
         ("stride", np.int64),  # the totals go into the curves after every so many steps
@@ -43,28 +46,31 @@ class Books(NamedTuple):
     episode_ends: Array
 
 
-def play(memory: Memory, world: World, cursors: Array, uniforms: Array, books: Books) -> int:
-    """Take a step per uniform number, or fewer if the agent needs attention. Returns the last code of `record`.
+def play(memory: Memory, plans: Plans | None, world: World, cursors: Array, uniforms: Array, books: Books) -> int:
+    """Take a step per uniform number, or fewer if the agent needs attention. Returns the last code of `attend`.
 
+    An agent that does not learn has no `plans`.
     A step that `record` refuses has happened in the environment, and is left for the caller to record. If a step that
     needs attention ends an episode, the next call closes that, so an agent always takes in the step before the ending.
     """
     cursor = cursors[0]
     step, state, stage, began = cursor["step"], cursor["state"], cursor["stage"], cursor["episode_start"]
     total, total_gap, episode_return = cursor["total"], cursor["total_gap"], cursor["episode_return"]
-    horizon, stride, earlier, learns = cursor["horizon"], cursor["stride"], cursor["earlier_steps"], cursor["learns"]
+    horizon, stride, earlier = cursor["horizon"], cursor["stride"], cursor["earlier_steps"]
     restarts, skipped, is_over = cursor["restarts"] != 0, cursor["skipped"], cursor["is_over"] != 0
     next_point, last_gaps = step - step % stride + stride, len(books.gaps) - 1
     code, index = CONTINUE, 0
     while code == CONTINUE:
         if is_over:
-            # The episode ended in `state`. It terminated if world.is_terminal[state], and else ran out of time.
             episode = cursor["n_ended"]
             start = draw_start(world, books.start_uniforms[episode])
             books.episode_returns[episode], books.episode_ends[episode] = episode_return, step
             cursor["n_ended"] = episode + 1
             if world.rule[0]["by_stage"]:
                 skipped += began + horizon - step
+            if plans is not None:
+                how = TERMINATED if world.is_terminal[state] else CUT_SHORT
+                restart(by_address(memory), by_address(plans), earlier + step, state, how, start)
             state, stage, began, episode_return, is_over = start, 0, step, 0.0, False
         pair = memory.policy[stage, state]
         if pair == REPLAN or index == len(uniforms):
@@ -75,9 +81,10 @@ def play(memory: Memory, world: World, cursors: Array, uniforms: Array, books: B
         episode_return += reward
         step += 1
         index += 1
-        if learns:
+        if plans is not None:
             code = record(memory, stage, earlier + step, pair, reward, state)
             if code != CONTINUE:
+                code = attend(by_address(memory), by_address(plans), code, stage, earlier + step, pair, reward, state)
                 cursor["pair"], cursor["reward"], cursor["last_stage"] = pair, reward, stage
         stage = stage + 1 if stage + 1 < len(memory.policy) else 0
         is_over = step - began == horizon or (restarts and world.is_terminal[state])

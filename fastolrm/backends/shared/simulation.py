@@ -73,12 +73,12 @@ def _choose_again(world: World, seat: Any, pair: int, time: int) -> None:
     choice = first_above(world.phase_ends, position)
     seat["until"] = time - position + world.phase_ends[choice]
     if rule["salt"] >= 0:
-        choice = _scrambled(_scrambled(rule["salt"] + pair) + lap)
+        choice = scrambled(scrambled(rule["salt"] + pair) + lap)
     row = seat["first_row"] + choice % rule["n_choices"]
     seat["first"], seat["last"] = world.row_start[row], world.row_start[row + 1] - 1
 
 
-def _scrambled(number: int) -> int:
+def scrambled(number: int) -> int:
     """A 32-bit hash. No product leaves 63 bits, so Python and compiled code agree."""
     number &= LOW_32_BITS
     for _ in range(3):

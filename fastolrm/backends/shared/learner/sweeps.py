@@ -1,0 +1,181 @@
+"""Sweeps over all states: backward induction with a horizon, and modified policy iteration for average reward."""
+
+import numpy as np
+
+from fastolrm.backends.marks import inline
+from fastolrm.backends.reference.indices import at, by_address, wide
+from fastolrm.backends.reference.ranking import rank_states
+from fastolrm.backends.reference.sweep import chain_sweep
+from fastolrm.backends.shared.learner.backups import back_up, radius_of
+from fastolrm.backends.shared.learner.memory import ESTIMATED, Memory
+from fastolrm.backends.shared.learner.outlooks import ROUNDING
+from fastolrm.backends.shared.learner.plans import Plans
+from fastolrm.backends.shared.simulation import scrambled
+from fastolrm.model.ragged import Array
+
+DAMPING = 3 / 4  # of each step is taken, or periodic chains would never settle
+FROZEN_GAIN = 1 / 1000  # frozen sweeps stop once they have cut the residual by this factor
+MOST_FROZEN_WORK = 8  # times that of a greedy sweep, in one round
+
+
+@inline
+def best_pair(plans: Plans, stage: int, state: int) -> int:
+    """A pair of the highest score. Among ties, the one that draws the highest lot."""
+    scores, first, last = plans.scores[at(stage)], plans.given.first_pair[at(state)], plans.given.last_pair[at(state)]
+    best, found, n_tied = -np.inf, wide(first), 0
+    for pair in range(first, last):
+        best = max(best, scores[at(pair)])
+    bar, highest_lot = best - ROUNDING * (1 + abs(best)), -1
+    for pair in range(first, last):
+        if scores[at(pair)] >= bar:
+            found, n_tied = wide(pair), n_tied + 1
+    for pair in range(first, last if n_tied > 1 else first):
+        if scores[at(pair)] >= bar:
+            lot = scrambled(scrambled(wide(plans.rules[0]["salt"]) + stage) + wide(pair))
+            if lot > highest_lot:
+                found, highest_lot = wide(pair), lot
+    return found
+
+
+def _survey(plans: Plans, stage: int, values: Array) -> None:
+    """Find the states to which a set may move mass."""
+    best, best_reached, worst, n_states = 0, -1, 0, len(plans.places)
+    for state in range(n_states):
+        best, worst = state if values[state] > values[best] else best, state if values[state] < values[worst] else worst
+        if plans.places[state]["is_reached"] and (best_reached < 0 or values[state] > values[best_reached]):
+            best_reached = state
+    extremes = plans.extremes[stage]
+    extremes["best"], extremes["worst"] = best, worst
+    extremes["best_reached"] = best if best_reached < 0 else best_reached
+    rank_states(values[:n_states], plans.rankings[stage])
+
+
+def induct(memory: Memory, plans: Plans, first: int, last: int) -> None:
+    """Backward induction over a range of stages."""
+    for stage in range(last - 1, first - 1, -1):
+        _induct(by_address(memory), by_address(plans), stage)
+
+
+@inline
+def _induct(memory: Memory, plans: Plans, stage: int) -> None:
+    ahead, scores = memory.values[stage], plans.scores[stage]
+    _survey(plans, stage, ahead)
+    for pair in range(len(scores)):
+        scores[pair] = back_up(memory, plans, stage, pair, ahead)[0]
+    for state in range(len(plans.places)):
+        pair = memory.policy[stage, state] = best_pair(plans, stage, state)
+        memory.values[stage - 1, state] = scores[pair]
+
+
+@inline
+def _is_sealed(memory: Memory, plans: Plans) -> bool:
+    """Whether some state was never reached, and no pair of the others is hoped to lead there."""
+    n_reached = 0
+    for state in range(len(plans.places)):
+        n_reached += plans.places[state]["is_reached"]
+    for pair in range(len(plans.hopes) if 0 < n_reached < len(plans.places) else 0):
+        tally = memory.tallies[pair]
+        may_leave = tally["standing"] == ESTIMATED and plans.hopes[pair]["goes_anywhere"]
+        is_unsettled = not tally["samples"] or radius_of(memory, plans, pair) > plans.rules[0]["negligible"]
+        if may_leave and is_unsettled and plans.places[tally["state"]]["is_reached"]:
+            return False
+    return 0 < n_reached < len(plans.places)
+
+
+def _freeze(memory: Memory, plans: Plans, pair: int, index: int, free: int) -> int:
+    """Make a pair's choice the chain's row `index`, with entries from `free` on. Returns the next free entry."""
+    chain, row, values = plans.chain, plans.row, memory.values[0]
+    reward, n = back_up(memory, plans, wide(0), pair, values)
+    for entry in range(n):
+        chain.successors[free + entry], chain.probabilities[free + entry] = row.successors[entry], row.masses[entry]
+        reward -= row.masses[entry] * values[at(row.successors[entry])]
+    chain.start[index], chain.lengths[index], chain.rewards[index] = free, n, reward
+    return free + n
+
+
+def _freeze_restart(plans: Plans, index: int, free: int) -> int:
+    """The row that leads to where episodes have begun; before the first restart, to the best state."""
+    rules, chain, first = plans.rules[0], plans.chain, free
+    for state in range(len(plans.places) if rules["has_ends"] else 0):
+        if plans.places[state]["starts"]:
+            chain.successors[free], chain.probabilities[free] = state, plans.places[state]["starts"] / rules["n_starts"]
+            free += 1
+    if free == first:
+        chain.successors[free], chain.probabilities[free] = plans.extremes[0]["best"], 1.0
+        free += 1
+    chain.start[index], chain.lengths[index], chain.rewards[index] = first, free - first, rules["gain"]
+    return free
+
+
+def freeze_all(memory: Memory, plans: Plans) -> None:
+    """Fill the chain with a row for every pair, and then the restart's."""
+    state, planner, free = by_address(memory), by_address(plans), wide(0)
+    for pair in range(len(plans.hopes)):
+        free = _freeze(state, planner, pair, pair, free)
+    _freeze_restart(planner, len(plans.hopes), free)
+
+
+@inline
+def _greedy_sweep(memory: Memory, plans: Plans) -> tuple[float, float, int]:
+    """Choose each state's pair and freeze it. Returns the range of Th − h, and the chain's size."""
+    values, scores, n_states, stage = memory.values[0], plans.scores[0], len(plans.places), wide(0)
+    low, high, free = np.inf, -np.inf, wide(0)
+    _survey(plans, stage, values)
+    for state in range(n_states):
+        for pair in range(plans.given.first_pair[state], plans.given.last_pair[state]):
+            scores[pair] = back_up(memory, plans, stage, wide(pair), values)[0]
+        pair = memory.policy[0, state] = best_pair(plans, stage, state)
+        free, plans.gains[state] = _freeze(memory, plans, pair, state, free), scores[pair] - values[state]
+        low, high = min(low, plans.gains[state]), max(high, plans.gains[state])
+    free = _freeze_restart(plans, n_states, free)
+    if plans.rules[0]["has_ends"]:  # the plan is right only if a restart pays the gain, and has the value ahead of it
+        chain_sweep(plans.chain, values, 1.0, 1.0, 0.0, plans.spare, n_states, n_states + 1)
+        gain, restart = plans.rules[0]["gain"], plans.spare[n_states] - values[n_states]
+        low, high = min(low, gain, restart), max(high, gain, restart)
+    return low, high, free
+
+
+@inline
+def _frozen_sweep(memory: Memory, plans: Plans) -> float:
+    """One damped step of relative value iteration on the chain. Returns the span of its residual."""
+    rules, values, moved, n_states = plans.rules[0], memory.values[0], plans.spare, len(plans.places)
+    chain_sweep(plans.chain, values, 1.0, DAMPING, 0.0, moved, wide(0), n_states + 1)
+    low, high, level = np.inf, -np.inf, moved[plans.extremes[0]["best"]]
+    for state in range(n_states + 1):
+        if state < n_states or rules["has_ends"]:
+            low, high = min(low, moved[state] - values[state]), max(high, moved[state] - values[state])
+        values[state] = moved[state] - level
+    if rules["has_ends"]:
+        change = DAMPING * ((low + high) / (2 * DAMPING) - rules["gain"])
+        for state in range(n_states):
+            is_skipped = rules["is_sealed"] and not plans.places[state]["is_reached"]
+            plans.chain.rewards[state] += change * (1.0 if is_skipped else 1 - plans.places[state]["goes_on"])
+        rules["gain"] = plans.chain.rewards[n_states] = rules["gain"] + change
+        return max((high - low) / DAMPING, abs(change))
+    rules["gain"] = rules["gain"] if rules["is_sealed"] else (low + high) / (2 * DAMPING)
+    return (high - low) / DAMPING
+
+
+def iterate(memory: Memory, plans: Plans, tolerance: float, most_work: int, freezes: bool) -> tuple[float, float]:
+    """Sweep until Th − h has a span within the tolerance, or the work is done. Returns the range of Th − h.
+
+    It ends on a greedy sweep, so the policy and the scores belong to the values. Without `freezes` it is plain value
+    iteration, which is slower, but cannot cycle where nature opposes the agent.
+    """
+    return _iterate(by_address(memory), by_address(plans), tolerance, most_work, freezes)
+
+
+@inline
+def _iterate(memory: Memory, plans: Plans, tolerance: float, most_work: int, freezes: bool) -> tuple[float, float]:
+    rules = plans.rules[0]
+    rules["is_sealed"], last_work = rules["negligible"] > 0 and _is_sealed(memory, plans), rules["work"] + most_work
+    while True:
+        before = rules["work"]
+        low, high, n_entries = _greedy_sweep(memory, plans)
+        if high - low <= tolerance or rules["work"] >= last_work:
+            return low, high
+        enough, sweep_work = max(FROZEN_GAIN * (high - low), tolerance / 2), n_entries + 3 * len(plans.places)
+        for _ in range(MOST_FROZEN_WORK * (rules["work"] - before) // sweep_work if freezes else 1):
+            rules["work"] += sweep_work
+            if _frozen_sweep(memory, plans) <= enough:
+                break
