@@ -143,5 +143,7 @@ class TightSet(ConfidenceSet):
 
     def update(self, planner: "Planner", counts: Counts, clock: Clock) -> None:
         visits = np.maximum(counts.visits, 1)
-        level = math.log(clock.n_states * (clock.horizon or 1) / clock.delta) + np.log1p(visits) / 2 * ~counts.is_constant
+        level = (
+            math.log(clock.n_states * (clock.horizon or 1) / clock.delta) + np.log1p(visits) / 2 * ~counts.is_constant
+        )
         planner.set_balls(level / visits, negligible=clock.allowance(UNREACHED_SHARE))

@@ -154,9 +154,7 @@ class Learner(TableAgent):
         self._largest_span = 0.0  # the H of the regret bound
         self._reward_span = float(self._memory.tallies["reward_span"].max())
         self._reached: int | None = None  # the last next state of this episode
-        self._ending: tuple[int, int] | None = (
-            None  # where and how an episode ended, until the next one's start is seen
-        )
+        self._ending: tuple[int, int] | None = None  # where and how an episode ended, until the next begins
         self._bind_kernels()
 
     def _check_parts(self, window: int) -> None:
@@ -218,9 +216,9 @@ class Learner(TableAgent):
         """
         if self._ending is not None:
             self._begin_episode(self._state(state, "the state"))
-        if type(state) is int and 0 <= state < self._plain_below:
-            if (pair := self._memory.policy.item(self._stage, state)) != REPLAN:
-                return self._playable.actions.item(pair)
+        is_plain = type(state) is int and 0 <= state < self._plain_below
+        if is_plain and (pair := self._memory.policy.item(self._stage, state)) != REPLAN:
+            return self._playable.actions.item(pair)
         return super().act(state)
 
     def observe(self, state: Any, action: Any, reward: float, next_state: Any) -> None:

@@ -13,7 +13,7 @@ from fastolrm.model.inputs import whole_number
 class SlidingWindowUCRL2(Learner):
     """Gajane, Ortner and Auer's learner (2018) for models that change: UCRL2 on the latest steps alone.
 
-    It flags no pair. It recovers from a change once that has filled its window, and pays for this by exploring for ever.
+    It flags no pair. It recovers once a change has filled its window, and pays for that by exploring for ever.
 
     Parameters
     ----------

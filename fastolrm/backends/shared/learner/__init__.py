@@ -1,1 +1,1 @@
-"""The learners' loops. Rewards and values are in units of the reward range: rewards lie in [0, 1], and 1 is the best."""
+"""The learners' loops. They work in units of the reward range, where rewards lie in [0, 1] and 1 is the best."""

@@ -1,4 +1,4 @@
-"""What the checks will hold a pair to. It is worked out when the pair is first played, before the outcome is counted."""
+"""What the checks will hold a pair to. It is worked out at the first visit, before the outcome is counted."""
 
 import math
 
