@@ -6,6 +6,8 @@ import fastolrm as fo
 from fastolrm.environments import controlled_queue, garnet, grid_world, machine_replacement, riverswim
 
 HORIZON = 5
+MOVES = ((-1, 0), (0, -1), (0, 1), (1, 0))  # up, left, right, down
+TWO_ROOMS = ("....#....", "....#....", ".........", "....#....", "....#....")
 # Each learner from (known, seed, further options).
 LEARNERS = {
     "OLRM2": lambda known, seed, **options: fo.OLRM2(known, seed=seed, **options),
@@ -40,6 +42,58 @@ def reward_gamble():
     return fo.MDP.from_dense(P, R).with_uncertainty(
         {(state, 0): fo.Interval([0.1, 0.1], [0.9, 0.9]) for state in (0, 1)}
     )
+
+
+def rooms(plan, slip=0.2):
+    """A walk from the first free cell to the last, which pays 1 and restarts. A slip goes to either side."""
+    free = [(i, j) for i, row in enumerate(plan) for j, cell in enumerate(row) if cell == "."]
+    index = {cell: s for s, cell in enumerate(free)}
+    P, R = np.zeros((len(free), 4, len(free))), np.zeros((len(free), 4))
+    for (i, j), s in index.items():
+        for a, meant in enumerate(MOVES):
+            for move in MOVES:
+                chance = {1: 1 - slip, 0: slip / 2, -1: 0}[int(np.dot(meant, move))]
+                P[s, a, index.get((i + move[0], j + move[1]), s)] += chance
+    P[-1], R[-1] = np.eye(len(free))[0], 1
+    return fo.MDP.from_dense(P, R)
+
+
+def two_rooms():
+    """41 states."""
+    return rooms(TWO_ROOMS)
+
+
+def six_arms():
+    """After Strehl and Littman: rarer rooms pay more. In room i, action i stays and pays; the others leave."""
+    P, R = np.zeros((7, 6, 7)), np.zeros((7, 6))
+    P[1:, :, 0] = 1
+    chances, pays = (1, 0.15, 0.1, 0.05, 0.03, 0.01), (50, 133, 300, 800, 1660, 6000)
+    for arm, (chance, pay) in enumerate(zip(chances, pays, strict=True)):
+        P[0, arm, arm + 1], P[0, arm, 0] = chance, 1 - chance
+        P[arm + 1, arm], R[arm + 1, arm] = np.eye(7)[arm + 1], pay / 6000
+    return fo.MDP.from_dense(P, R)
+
+
+def sparse_garnet(n_states=50, n_actions=4, n_successors=3, n_paying=5, seed=0):
+    """Random successors, with a ring under action 0 so that it communicates. A few pairs pay 1."""
+    random = np.random.default_rng(seed)
+    P, R = np.zeros((n_states, n_actions, n_states)), np.zeros((n_states, n_actions))
+    for s, a in np.ndindex(n_states, n_actions):
+        successors = random.choice(n_states, n_successors, replace=False)
+        if a == 0 and (s + 1) % n_states not in successors:
+            successors[0] = (s + 1) % n_states
+        P[s, a, successors] = random.dirichlet(np.ones(n_successors))
+    R.flat[random.choice(R.size, n_paying, replace=False)] = 1
+    return fo.MDP.from_dense(P, R)
+
+
+# Communicating models with rewards in [0, 1], for measuring regret from state 0.
+REGRET_MODELS = {
+    "RiverSwim, 25 states": lambda: riverswim(25),
+    "Two rooms": two_rooms,
+    "SixArms": six_arms,
+    "Sparse Garnet, 50 states": sparse_garnet,
+}
 
 
 def stochastic_case(seed):

@@ -11,12 +11,14 @@ from fastolrm.environments.examples import (
     torus,
 )
 from fastolrm.environments.paper import paper_example
+from fastolrm.environments.telling import RewardlessMDP
 
 __all__ = [
     "Adversary",
     "BaitAndSwitch",
     "Environment",
     "RandomMembers",
+    "RewardlessMDP",
     "Schedule",
     "WorstReply",
     "controlled_queue",

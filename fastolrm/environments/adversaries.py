@@ -1,21 +1,14 @@
-"""The built-in adversaries. Each is an immutable description, and runs inside the compiled loop.
-
-A *choice* is "best" or "worst" (nature's choice in the optimistic or the minimax solution), "nominal", or a dict
-from (state, action) to a member of that pair's set: a next state, a {state: probability} or a vector. Pairs that a
-dict leaves out follow their nominal distribution. Best and worst are for the agent: with costs, the worst is dearest.
-
-`pairs` names the (state, action) pairs under the adversary's control. By default they are those that its choices
-name, or else all whose set is more than a point.
-"""
+"""The built-in adversaries. Each is an immutable description, and runs inside the compiled loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastolrm.environments.arguments import is_number, listed_pairs
 from fastolrm.environments.contest import Contest
@@ -24,17 +17,30 @@ from fastolrm.model.errors import MAX_STEPS
 from fastolrm.model.inputs import checked_flag, whole_number
 from fastolrm.model.ragged import Array
 
-Choice = str | Mapping[tuple[Any, Any], Any]
+Member = Hashable | Mapping[Any, float] | ArrayLike
+Choice = str | Mapping[tuple[Any, Any], Member]  # a Mapping's keys cannot be narrowed: they are invariant
 RANDOM_MEMBERS = 16
 SLOWEST_GROWTH = 1.001  # keeps the table of phases small
 
 
 @dataclass(frozen=True)
 class Adversary(ABC):
-    """The base of the built-in adversaries. A user's own adversary is a function, and need not derive from it."""
+    """The base of the built-in adversaries. A user's own adversary is a function, and need not derive from it.
+
+    A *choice* is "best" or "worst" (nature's choice in the optimistic or the minimax solution), "nominal", or a dict
+    from (state, action) to a member of that pair's set: a next state, a {state: probability} or a vector. Pairs that
+    a dict leaves out follow their nominal distribution. Best and worst are for the agent: with costs, the worst is
+    dearest.
+
+    Parameters
+    ----------
+    pairs : iterable of (state, action), optional
+        The pairs under the adversary's control. By default they are those that its choices name, or else all whose
+        set is more than a point.
+    """
 
     _: KW_ONLY
-    pairs: Iterable[tuple[Any, Any]] | None = None
+    pairs: Iterable[tuple[Hashable, Hashable]] | None = None
     watches_policy: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -54,6 +60,7 @@ class Adversary(ABC):
         object.__setattr__(self, name, value)
 
     def choices(self) -> Sequence[Choice]:
+        """The choices that it was given."""
         return ()
 
     @abstractmethod
@@ -63,7 +70,30 @@ class Adversary(ABC):
 
 @dataclass(frozen=True)
 class Schedule(Adversary):
-    """Phases of (number of steps, choice). Unless they repeat, the last never ends, and its length may be None."""
+    """An adversary that goes through phases, by the step count.
+
+    Parameters
+    ----------
+    phases : sequence of (number of steps, choice)
+        Choices are as in `Adversary`.
+    repeat : bool, default False
+        Without it the last phase never ends, and its length may be None.
+    pairs : iterable of (state, action), optional
+        As in `Adversary`.
+
+    Raises
+    ------
+    ValueError
+        If there is no phase, or a length or a choice is not valid.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2).with_uncertainty(fo.Simplex())
+    >>> env = fo.Environment(coin, horizon=1, adversary=Schedule([(3, "best"), (None, "worst")]))
+    >>> fo.run(fo.FixedPolicy(coin, [0, 0]), env, 4).episode_returns
+    array([1., 1., 1., 0.])
+    """
 
     phases: Sequence[tuple[int | None, Choice]]
     repeat: bool = False
@@ -95,7 +125,29 @@ class Schedule(Adversary):
 class BaitAndSwitch(Adversary):
     """Each pair offers `bait` for its first `bait_visits` visits, and then `switch`.
 
-    With `switch_visits` it goes back to the bait after so many, and each such round is `growth` times the last.
+    Parameters
+    ----------
+    bait_visits : int, default 1000
+    switch_visits : int, optional
+        After so many visits it goes back to the bait. By default it never does.
+    growth : float, default 1
+        Each round of bait and switch is this many times as long as the last.
+    bait, switch : choice, default "best" and "worst"
+    pairs : iterable of (state, action), optional
+        As in `Adversary`.
+
+    Raises
+    ------
+    ValueError
+        If a count is below 1, or `growth` is neither 1 nor at least 1.001.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2).with_uncertainty(fo.Simplex())
+    >>> env = fo.Environment(coin, horizon=1, adversary=BaitAndSwitch(1, 2))
+    >>> fo.run(fo.FixedPolicy(coin, [0, 0]), env, 4).episode_returns
+    array([1., 0., 0., 1.])
     """
 
     bait_visits: int = 1000
@@ -129,6 +181,20 @@ class RandomMembers(Adversary):
     """Each pair keeps a random member of its set for `hold` visits, and then draws again.
 
     The members are extreme points for 16 random objectives, which the run's seed fixes.
+
+    Parameters
+    ----------
+    hold : int, default 100
+    pairs : iterable of (state, action), optional
+        As in `Adversary`.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2).with_uncertainty(fo.Simplex())
+    >>> env = fo.Environment(coin, horizon=1, adversary=RandomMembers(hold=4))
+    >>> len(set(fo.run(fo.FixedPolicy(coin, [0, 0]), env, 4).episode_returns))
+    1
     """
 
     hold: int = 100
@@ -147,6 +213,19 @@ class WorstReply(Adversary):
     """The choice that is worst for the agent's current policy, made anew whenever that changes.
 
     For a user's own agent, the policy is the action last played in each state.
+
+    Parameters
+    ----------
+    pairs : iterable of (state, action), optional
+        As in `Adversary`.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_dense([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2).with_uncertainty(fo.Simplex())
+    >>> env = fo.Environment(coin, horizon=1, adversary=WorstReply())
+    >>> fo.run(fo.FixedPolicy(coin, [0, 0]), env, 4).episode_returns
+    array([0., 0., 0., 0.])
     """
 
     watches_policy: ClassVar[bool] = True

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastolrm.environments.adversaries import Adversary
+from fastolrm.environments.adversaries import Adversary, Member
 from fastolrm.environments.contest import Contest
 from fastolrm.environments.scripts import chosen_rows
 from fastolrm.environments.telling import Told, checked_told, known_model
@@ -16,7 +16,7 @@ from fastolrm.model.sealing import sealed
 from fastolrm.solvers import AverageResult, StagedResult
 
 Start = Hashable | Iterable[Hashable] | Mapping[Any, float]
-Opponent = Adversary | Callable[[int, Any, Any, np.random.Generator], object]
+Opponent = Adversary | Callable[[int, int, int, np.random.Generator], Member]
 
 
 class Environment:
@@ -141,7 +141,9 @@ class Environment:
         >>> env.known("supports").probabilities, env.known("nothing").reward_range
         (array([0.5, 0.5, 1. ]), (2.0, 5.0))
         """
-        return known_model(self.mdp, self._contest.controlled_in_mdp, checked_told(told))
+        if checked_told(told) == "everything":
+            return self.mdp
+        return known_model(self.true_model, self._contest.controlled_in_mdp, told)
 
     @property
     def minimax(self) -> AverageResult | StagedResult:

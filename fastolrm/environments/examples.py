@@ -31,6 +31,21 @@ def riverswim(n_states: int = 6) -> MDP:
     Action 0 (left) always works and pays 0.005 in state 0. Action 1 (right) moves back, stays or advances with
     0.05, 0.6 and 0.35 (first state: stay 0.4, advance 0.6; last: back 0.4, stay 0.6) and pays 1 in the last state.
 
+    Parameters
+    ----------
+    n_states : int, default 6
+
+    Returns
+    -------
+    MDP
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
     >>> riverswim()
     <MDP: 6 states, 12 pairs, 22 transitions>
     """
@@ -50,6 +65,27 @@ def garnet(n_states: int, n_actions: int = 4, n_successors: int = 10, seed: int 
     """A random model. Each pair has `n_successors` distinct successors; with `n_states` of them the model is dense.
 
     The successors, the distribution over them and the reward in [0, 1) are all drawn uniformly.
+
+    Parameters
+    ----------
+    n_states : int
+    n_actions : int, default 4
+    n_successors : int, default 10
+    seed : int, default 0
+
+    Returns
+    -------
+    MDP
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
+    >>> garnet(20).n_transitions
+    800
     """
     n_states, n_actions = whole_number(n_states, "n_states", least=1), whole_number(n_actions, "n_actions", least=1)
     n_successors = whole_number(n_successors, "n_successors", least=1)
@@ -72,6 +108,28 @@ def grid_world(rows: int, columns: int, slip: float = 0.3, step_cost: float = 0.
     State row × columns + column has the actions up, left, right and down. With probability `slip` the move goes in
     one of the other three directions. A move into a wall stays put. Each step costs `step_cost`, except in the goal,
     where every action pays 1 and returns to the start, or ends the episode.
+
+    Parameters
+    ----------
+    rows, columns : int
+    slip : float, default 0.3
+    step_cost : float, default 0
+    episodic : bool, default False
+        Whether the goal leads to an added terminal state, labelled "end".
+
+    Returns
+    -------
+    MDP
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
+    >>> grid_world(2, 3).labels["goal"].tolist()
+    [5]
     """
     rows, columns, slip = (
         whole_number(rows, "rows", least=1),
@@ -99,6 +157,24 @@ def torus(side: int = 31) -> MDP:
     """A square grid whose edges wrap around. The intended move has probability 0.7, and each other one 0.1.
 
     States and actions are numbered as in `grid_world`. The central state, labelled "goal", pays 1.
+
+    Parameters
+    ----------
+    side : int, default 31
+
+    Returns
+    -------
+    MDP
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
+    >>> torus(5).n_states
+    25
     """
     side = whole_number(side, "side", least=1)
     goal = side // 2 * (side + 1)
@@ -116,6 +192,27 @@ def machine_replacement(n_states: int, wear: float = 0.2, episodic: bool = False
 
     Action 0 runs it, which pays the output and wears it by one state with probability `wear`. Action 1 replaces it,
     which pays nothing for that step and returns to state 0, or ends the episode.
+
+    Parameters
+    ----------
+    n_states : int
+    wear : float, default 0.2
+    episodic : bool, default False
+        Whether replacing leads to an added terminal state, labelled "end".
+
+    Returns
+    -------
+    MDP
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
+    >>> machine_replacement(3).expected_rewards[::2].tolist()
+    [1.0, 0.5, 0.0]
     """
     n_states, wear = whole_number(n_states, "n_states", least=2), probability(wear, "wear")
 
@@ -135,6 +232,27 @@ def controlled_queue(
     In one step a job arrives with probability `arrival` (and is lost if the queue is full), or one leaves with the
     chosen rate, or nothing happens. The reward is 1, less a holding cost of (length / capacity) / 2 and a service
     cost of (rate / fastest rate)² / 2.
+
+    Parameters
+    ----------
+    n_states : int
+    arrival : float, default 0.3
+    service_rates : sequence of float, default (0.15, 0.3, 0.45, 0.6)
+        None may exceed 1 − `arrival`.
+
+    Returns
+    -------
+    MDP
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
+    >>> controlled_queue(10).n_actions
+    4
     """
     n_states, arrival = whole_number(n_states, "n_states", least=2), probability(arrival, "arrival")
     if np.ndim(service_rates) != 1:

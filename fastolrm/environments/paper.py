@@ -25,6 +25,20 @@ def paper_example(switch: int = SWITCH) -> Environment:
     """Three loops from state 0. Two pay 0.25 a step until `switch` and 0.01 after it; the third always pays 0.18.
 
     The paper's actions a1, a2 and a3 are 0, 1 and 2. Its learners are told `mdp`: three sets, and known points.
+
+    Parameters
+    ----------
+    switch : int, default 2_000_000
+        The steps after which the adversary turns hostile.
+
+    Returns
+    -------
+    Environment
+
+    Examples
+    --------
+    >>> paper_example().adversarial_pairs
+    [(1, 0), (4, 0)]
     """
     states, actions, successors, rewards = zip(*EDGES, strict=True)
     mdp = MDP.from_transitions(8, states, actions, successors, [1] * len(EDGES), rewards)

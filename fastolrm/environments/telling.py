@@ -8,8 +8,10 @@ import numpy as np
 from fastolrm.model import MDP, Layout, kinds
 from fastolrm.model.layout import take_pairs
 from fastolrm.model.ragged import Array, reduce_rows, starts_from_lengths
+from fastolrm.model.relisting import pays_per_successor
 from fastolrm.model.repeats import has_repeats, outcome_columns
 from fastolrm.model.splicing import spliced
+from fastolrm.sets.registry import REACHES_UNLISTED
 
 Told = Literal["nothing", "rewards", "supports", "everything"]
 TOLD: tuple[Told, ...] = get_args(Told)
@@ -41,11 +43,9 @@ def checked_told(told: object) -> Told:
 
 
 def known_model(mdp: MDP, controlled: Array, told: Told) -> MDP:
-    """The pairs in `controlled` keep their sets whatever is told, as the minimax value is defined by those."""
-    if told == "everything":
-        return mdp
+    """Less than everything of a true model. The `controlled` pairs keep their sets, which define the minimax value."""
     if told == "nothing":
-        blank = known_model(MDP(_without_rewards(mdp.layout())), controlled, "rewards")
+        blank = known_model(MDP(_without_rewards(mdp.layout(), controlled)), controlled, "rewards")
         return RewardlessMDP(blank.layout(), reward_range(mdp))
     blank = mdp.without_transitions() if told == "rewards" else MDP(_on_supports(mdp.layout()))
     if not len(controlled):
@@ -64,11 +64,13 @@ def step_rewards(mdp: MDP) -> Array:
 def reward_range(mdp: MDP) -> tuple[float, float]:
     """[0, 1] if that holds every step's reward, and else their own range, as a learner that is told them takes it."""
     layout = mdp.layout()
-    paid = [step_rewards(mdp), [layout.unlisted_reward] * (layout.unlisted_reward is not None)]
-    may_pay_nothing = (np.diff(mdp.state_start) == 0).any() or (
-        layout.successor_rewards is not None and mdp.kinds.any()
-    )
-    rewards = np.concatenate([*paid, [0.0] * bool(may_pay_nothing)])
+    paid = [step_rewards(mdp)]
+    if (np.diff(mdp.state_start) == 0).any():
+        paid.append(np.zeros(1))
+    if layout.successor_rewards is not None:  # nature may move to a state that a pair does not list
+        pairs = REACHES_UNLISTED[layout.kinds] & pays_per_successor(layout)
+        paid.append(layout.rewards[pairs] + (layout.unlisted_reward or 0.0))
+    rewards = np.concatenate(paid)
     least, most = float(rewards.min()), float(rewards.max())
     if least >= 0 and most <= 1:
         return 0.0, 1.0
@@ -95,12 +97,13 @@ def _on_supports(layout: Layout) -> Layout:
     )
 
 
-def _without_rewards(layout: Layout) -> Layout:
+def _without_rewards(layout: Layout, controlled: Array) -> Layout:
     """Rewards are 0, but where outcomes share a successor and a set: those must differ, or they would be merged."""
     ranks = None
     if has_repeats(layout):
         ranks = outcome_columns(layout.row_start, layout.successors, layout.n_states) // layout.n_states
-        ranks = ranks / ranks.max()
+        keeps_set = np.isin(np.arange(layout.n_pairs), controlled)
+        ranks = ranks / ranks.max() * np.repeat(keeps_set, np.diff(layout.row_start))
     return replace(
         layout, rewards=np.zeros(layout.n_pairs), successor_rewards=ranks, reward_table=None, unlisted_reward=None
     )

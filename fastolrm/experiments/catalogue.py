@@ -11,10 +11,16 @@ from typing import Any, NamedTuple
 
 from fastolrm import formats
 from fastolrm.environments import BaitAndSwitch, Environment, RandomMembers, Schedule, WorstReply, examples
+from fastolrm.environments.environment import Start
 from fastolrm.environments.paper import paper_example
+from fastolrm.environments.telling import Told, reward_range
+from fastolrm.experiments.gymnasium_driver import is_gymnasium
+from fastolrm.experiments.gymnasium_models import made_environment, modelled_environment
 from fastolrm.learners import OLRM, OLRM2, UCRL2, Agent, Minimax, StandardRobust
 from fastolrm.model import MDP
+from fastolrm.model.names import Number
 
+# A sweep reads from a learner's signature what to give it: see `learner_recipe`.
 LEARNERS: dict[str, Callable[..., Agent]] = {
     "olrm2": OLRM2,
     "olrm2-tight": partial(OLRM2, bounds="tight"),
@@ -53,7 +59,7 @@ class Recipe(NamedTuple):
         return self.factory(given[self.takes[0]], **{name: given[name] for name in self.takes[1:]})
 
 
-def learner_recipe(learner: Any, env: Environment) -> Recipe:
+def learner_recipe(learner: Any, env: Environment, told: Told = "rewards") -> Recipe:
     """From a built-in name, the dotted name of a user's factory, or the factory itself."""
     takes: tuple[str, ...] = ("known", "seed")
     factory = learner = next((name for name, known in LEARNERS.items() if known is learner), learner)
@@ -67,27 +73,55 @@ def learner_recipe(learner: Any, env: Environment) -> Recipe:
             takes = tuple(item for item in ("env", "known", "seed", "horizon") if item in parameters)
             if "horizon" in takes and env.horizon is None and parameters["horizon"].default is not None:
                 raise ValueError(f"the learner {name} plays episodes: give each environment a horizon")
+            if told == "nothing" and "known" in takes and "learn_rewards" not in parameters:
+                raise ValueError(f"the learner {name} cannot learn rewards, so it must be told them")
         if fixed := sorted(set(options).intersection(takes)):
             raise ValueError(f"{learner}: the sweep sets {fixed[0]}, so it is no option of a learner")
     if not callable(factory):
         raise ValueError(f"a learner must be a name, or a factory (known, seed) → agent, not {learner!r}")
     _check_arguments(learner, factory, None, **dict.fromkeys(takes[1:]))
-    return Recipe(factory, takes)
+    return Recipe(_informed(factory, learner, env, told), takes)
 
 
-def environment(source: Any, reward_model: str | None = None, start: int | None = None) -> Environment:
-    """From a built-in name, the path of a model file, or a model. By default a model starts at "init", or at 0."""
-    if isinstance(source, str) and _key(source.partition(":")[0]) in ENVIRONMENTS:
+def _informed(factory: Callable[..., Agent], label: Any, env: Environment, told: Told) -> Callable[..., Agent]:
+    """The factory, set to use the rewards if they are told, and else to learn them. A user's own options stand."""
+    chosen = factory.keywords if isinstance(factory, partial) else {}
+    options: dict[str, Any] = {"learn_rewards": told == "nothing"}
+    if told == "nothing":
+        if not chosen.get("learn_rewards", True):
+            raise ValueError(f"{label}: a learner that is told nothing must learn the rewards")
+        options["reward_range"] = reward_range(env.true_model)
+    parameters = inspect.signature(factory).parameters
+    options = {name: value for name, value in options.items() if name in parameters and name not in chosen}
+    return partial(factory, **options) if options else factory
+
+
+def environment(
+    source: Any, reward_model: str | None = None, start: Callable[[MDP], Start] | None = None
+) -> Environment:
+    """From a built-in name, "gym:" and Gymnasium's name, the path of a model file, a model or an environment.
+
+    `start` picks the start in the model. By default a model starts at "init", or at 0.
+    """
+    kind, _, rest = source.partition(":") if isinstance(source, str) else ("", "", "")
+    if _key(kind) == "gym" and rest:
+        source = made_environment(*_parsed(rest))
+    elif is_gymnasium(source):
+        source = modelled_environment(source)
+    elif _key(kind) in ENVIRONMENTS:
         source = _built(ENVIRONMENTS, source, "environment")
     elif isinstance(source, str) and not os.path.isfile(source):
-        raise ValueError(f"{source!r} is neither a file nor a built-in environment ({', '.join(ENVIRONMENTS)})")
+        names = ", ".join([*ENVIRONMENTS, "gym:NAME"])
+        raise ValueError(f"{source!r} is neither a file nor a built-in environment ({names})")
     elif isinstance(source, str | os.PathLike):
         source = formats.load(source, reward_model)
     if not isinstance(source, MDP | Environment):
         raise ValueError(f"an environment must be a name, a path, an MDP or an Environment, not {source!r}")
-    if isinstance(source, Environment):
-        return source if start is None else Environment(source.mdp, start, source.horizon, source.adversary)
-    return Environment(source, _initial_state(source) if start is None else start)
+    if isinstance(source, MDP):
+        return Environment(source, Number(_initial_state(source)) if start is None else start(source))
+    if start is None:
+        return source
+    return Environment(source.mdp, start(source.mdp), source.horizon, source.adversary, source.restart)
 
 
 def _initial_state(mdp: MDP) -> int:

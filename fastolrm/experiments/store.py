@@ -7,15 +7,21 @@ from typing import Any
 import numpy as np
 
 from fastolrm.experiments.imported_code import CurrentCode, Imports
-from fastolrm.experiments.runs import RunResult
+from fastolrm.experiments.run_results import ARRAYS, RunResult
 from fastolrm.formats.files import atomic_file
 
 
 def save_run(result: RunResult, used: Imports, path: Path, code: CurrentCode) -> None:
     flags = [[*pair, step] for pair, step in result.flagged.items()]
-    facts = {"rate": result.minimax_rate, "costs": result.costs, "code": code.record(used), "flags": flags}
+    arrays = {name: array for name in ARRAYS if (array := getattr(result, name)) is not None}
+    facts = {
+        "numbers": {name: getattr(result, name) for name in ("minimax_rate", "minimax_return", "costs")},
+        "shapes": {name: array.shape for name, array in arrays.items()},
+        "code": code.record(used),
+        "flags": flags,
+    }
     with atomic_file(path) as file:
-        np.savez(file, times=result.times, rewards=result.reward_curve, facts=json.dumps(facts, default=int).encode())
+        np.savez(file, facts=json.dumps(facts, default=int).encode(), **arrays)
 
 
 def _name(value: Any) -> Any:
@@ -29,8 +35,9 @@ def load_run(path: Path, code: CurrentCode) -> RunResult | None:
         with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
             facts = json.loads(stored["facts"].item())
             flagged = {(_name(state), _name(action)): step for state, action, step in facts["flags"]}
-            times, rewards = (stored[name].reshape(-1) for name in ("times", "rewards"))  # a zeroed entry loads as b""
-            result = RunResult(times, rewards, facts["rate"], flagged, facts["costs"])
+            # A zeroed entry loads as b"", which has no shape.
+            arrays = {name: stored[name].reshape(shape) for name, shape in facts["shapes"].items()}
+            result = RunResult(flagged=flagged, **facts["numbers"], **arrays)
     except Exception:  # damage to an archive's headers raises errors of many kinds
         return None
     return result if code.matches(facts["code"]) else None

@@ -27,7 +27,7 @@ def test_files_adversaries_and_options_reach_the_runs(tmp_path, capsys):
     )
     for row, mdp in zip(json.loads(capsys.readouterr().out), models, strict=True):
         env = fo.Environment(mdp.with_uncertainty(fo.L1Ball(0.2, "listed")), 1, adversary=adversary)
-        assert row["regret"] == fo.run(fo.UCRL2(env.known(), 0.2), env, 2000).regret
+        assert row["regret"] == fo.run(fo.UCRL2(env.known(), 0.2, learn_rewards=False), env, 2000).regret
     assert {path.name for path in (tmp_path / "sweep").iterdir()} == {"curves.csv", "flags.csv", "regret.png", "runs"}
     main(command.split())
     assert "from 2 runs (2 found there)" in capsys.readouterr().out
@@ -89,3 +89,20 @@ def test_a_start_chooses_among_initial_states(capsys):
     assert "--start" in capsys.readouterr().err
     main([*command, "--start", "2"])
     assert json.loads(capsys.readouterr().out)[0]["total_reward"] == 10
+
+
+@pytest.mark.parametrize("told", ["rewards", "nothing"])
+def test_learners_get_the_same_information(told, capsys):
+    command = "learn -l olrm2 -l ucrl2 -e garnet:n_states=20 --seeds 2 --workers 1 --json"
+    main(command.split() + ["--told", told] * (told != "rewards"))
+    olrm2, ucrl2 = json.loads(capsys.readouterr().out)
+    assert olrm2["told"] == ucrl2["told"] == told
+    assert (olrm2["expected_regret"] < 2000) == (ucrl2["expected_regret"] < 2000) == (told == "rewards")
+
+
+def test_episodes_from_gymnasium_and_further_plots(tmp_path, capsys):
+    pytest.importorskip("gymnasium")
+    command = "learn -l minimax -e gym:CliffWalking-v1 --horizon 50 --start 24,36 --steps 1000 --seeds 1"
+    main([*command.split(), "--plot", "episode_return", "--log", "x", "--json"])
+    (row,) = json.loads(capsys.readouterr().out)
+    assert -13 < row["episode_return"] < -12 and (tmp_path / "sweep/episode_return.png").exists()

@@ -25,7 +25,7 @@ def rows(path):
 def test_the_band_is_students_interval():
     band, interval = result().band("a", "b"), stats.ttest_1samp(10 - np.array(TOTALS), 0).confidence_interval()
     assert (band.mean[-1] - band.margin[-1], band.mean[-1] + band.margin[-1]) == pytest.approx(tuple(interval))
-    assert result().summary() == [pytest.approx(("a", "b", 3, 19 / 3, 11 / 3, band.margin[-1], 2, 6.5))]
+    assert result().summary() == [pytest.approx(("a", "b", 3, 19 / 3, 11 / 3, band.margin[-1], 2, 6.5, *[None] * 6))]
 
 
 def test_one_seed_claims_no_interval():
@@ -37,9 +37,10 @@ def test_one_seed_claims_no_interval():
 def test_tables_are_tidy(tmp_path):
     result().to_csv(tmp_path / "curves.csv")
     header, *points = rows(tmp_path / "curves.csv")
-    assert header == ["learner", "environment", "seed", "step", "total_reward", "regret", "flags"]
+    assert header[:7] == ["learner", "environment", "seed", "step", "total_reward", "regret", "flags"]
+    assert header[7:] == ["expected_regret", "episodes", "episode_return", "told"]
     assert len(points) == 9
-    assert points[1:3] == [["a", "b", "0", "5", "1.0", "4.0", "1"], ["a", "b", "0", "10", "4.0", "6.0", "2"]]
+    assert points[1:3] == [[*row.split(), *[""] * 4] for row in ("a b 0 5 1.0 4.0 1", "a b 0 10 4.0 6.0 2")]
     result().flags_to_csv(tmp_path / "flags.csv")
     assert [row[2:] for row in rows(tmp_path / "flags.csv")[1:]] == [list("0105"), list("0219"), list("1108")]
 

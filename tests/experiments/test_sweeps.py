@@ -5,8 +5,6 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 
@@ -24,6 +22,8 @@ def assert_same(runs, expected):
     for key, result in runs.items():
         assert np.array_equal(result.times, expected[key].times)
         assert np.array_equal(result.regret_curve, expected[key].regret_curve)
+        assert np.array_equal(result.expected_regret_curve, expected[key].expected_regret_curve)
+        assert np.array_equal(result.episode_returns, expected[key].episode_returns)
         assert result.flagged == expected[key].flagged
 
 
@@ -54,7 +54,11 @@ def tiring_adversary():
 
 
 LEARNERS = {"tight": "olrm2-tight", "ucrl2": "ucrl2:delta=0.1", "own": partial(fo.OLRM2, delta=0.2)}
-FACTORIES = {"tight": partial(fo.OLRM2, bounds="tight"), "ucrl2": partial(fo.UCRL2, delta=0.1), "own": LEARNERS["own"]}
+FACTORIES = {
+    "tight": partial(fo.OLRM2, bounds="tight"),
+    "ucrl2": partial(fo.UCRL2, delta=0.1, learn_rewards=False),
+    "own": LEARNERS["own"],
+}
 
 
 def environments():
@@ -147,20 +151,8 @@ def test_a_killed_sweep_resumes(tmp_path):
         )
         for seed in range(6)
     }
-    fo.SweepResult(runs).to_csv(tmp_path / "unbroken.csv")
+    fo.SweepResult(runs, told="rewards").to_csv(tmp_path / "unbroken.csv")
     assert (tmp_path / "curves.csv").read_text() == (tmp_path / "unbroken.csv").read_text()
-
-
-@pytest.fixture
-def in_threads(monkeypatch):
-    """Spares the start of a process where it is not what is tested."""
-
-    @contextmanager
-    def one_thread(*_):
-        with ThreadPoolExecutor(1) as executor:
-            yield executor, 1
-
-    monkeypatch.setattr(sweeps, "local_processes", one_thread)
 
 
 @pytest.mark.parametrize(
@@ -174,6 +166,9 @@ def in_threads(monkeypatch):
         {"seeds": [2, 3]},
         {"points": 5},
         {"tell_transitions": True},
+        {"told": "nothing"},
+        {"told": "supports"},
+        {"max_episodes": 5},
     ],
 )
 def test_other_settings_are_never_mixed_in(change, tmp_path, in_threads):
@@ -260,6 +255,13 @@ def test_a_worker_with_another_version_is_refused(in_threads, monkeypatch):
         ({"environments": "garnet"}, "missing.*n_states"),
         ({"environments": "garnet:n_states=1e12"}, "limit"),
         ({"environments": 3}, "must be a name"),
+        ({"environments": "gym:NoSuchPlace-v0"}, "gym:NoSuchPlace-v0: Gymnasium cannot make it"),
+        ({"environments": "gym:FrozenLake-v1:slipery=false"}, "slipery"),
+        ({"environments": "gym:Blackjack-v1"}, "no toy-text table"),
+        ({"told": "all"}, "told must be one of"),
+        ({"told": "nothing", "tell_transitions": True}, "cannot go with"),
+        ({"told": "nothing", "learners": "robust"}, "cannot learn rewards"),
+        ({"told": "nothing", "learners": "ucrl2:learn_rewards=false"}, "must learn the rewards"),
         ({"steps": 0}, "steps"),
         ({"seeds": 0}, "at least one seed"),
         ({"seeds": [1, 1]}, "only once"),

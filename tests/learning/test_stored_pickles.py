@@ -48,4 +48,4 @@ def test_environments_keep_their_adversaries():
 
 def test_a_sweep_keeps_its_runs():
     (row,), (stored,) = opened("sweep").summary(), EXPECTED["summary"]
-    assert list(row) == pytest.approx(stored)
+    assert list(row)[: len(stored)] == pytest.approx(stored)
