@@ -87,24 +87,26 @@ class Simulator:
             if len(self._remembered) >= REMEMBERED_CHOICES + 2 * len(self._asks_function):
                 self._remembered.clear()
             columns, masses = member(self._mdp, pair, choice)
-            self._remembered[key] = self._outcomes(np.array([pair]), np.array([0, len(masses)]), columns, masses)
+            row_start = np.array([0, len(masses)])
+            bonuses = self._bonuses(np.array([pair]), row_start, columns)
+            self._remembered[key] = Outcomes(self._cumulative(row_start, masses), columns % self._mdp.n_states, bonuses)
         return self._remembered[key]
 
-    def _cumulative(self, row_start: Array, masses: Array) -> Array:
-        cumulative = np.empty(len(masses))
+    def _cumulative(self, row_start: Array, masses: Array, out: Array | None = None) -> Array:
+        cumulative = np.empty(len(masses)) if out is None else out
         rows = Steps(frozen(row_start, np.int64), frozen(masses, np.float64), NOTHING, NOTHING, NOTHING)
         self._accumulate(rows, cumulative)
         return cumulative
 
-    def _outcomes(self, pairs: Array, row_start: Array, columns: Array, masses: Array) -> Outcomes:
-        """Of distributions over outcome columns, one for each of the pairs."""
-        layout, bonuses = self._layout, NOTHING
+    def _bonuses(self, pairs: Array, row_start: Array, columns: Array) -> Array:
+        """Of rows of outcome columns, one row for each of the pairs."""
+        layout = self._layout
+        if layout.successor_rewards is None:
+            return NOTHING
+        (keys, unlisted), owners = self._bonus_index, np.repeat(pairs, np.diff(row_start))
         earlier, successors = np.divmod(columns, layout.n_states)
-        if layout.successor_rewards is not None:
-            (keys, unlisted), owners = self._bonus_index, np.repeat(pairs, np.diff(row_start))
-            entries, is_listed = locate(keys, owners.astype(np.int64) * layout.n_states + successors)
-            bonuses = np.where(is_listed, layout.successor_rewards[entries + earlier], unlisted[owners])
-        return Outcomes(self._cumulative(row_start, masses), successors.astype(np.int32, copy=False), bonuses)
+        entries, is_listed = locate(keys, owners.astype(np.int64) * layout.n_states + successors)
+        return np.where(is_listed, layout.successor_rewards[entries + earlier], unlisted[owners])
 
     @cached_property
     def _bonus_index(self) -> tuple[Array, Array]:
@@ -120,16 +122,22 @@ class Simulator:
     def _follow(self, script: Script) -> None:
         """Put the adversary's rows after the model's own, in place of any that were there."""
         controlled, n_choices, n_own = self.contest.controlled, len(script.choices), self._mdp.n_transitions
-        by_pair = np.arange(n_choices * len(controlled)).reshape(n_choices, -1).T.ravel()
-        rows = script.choices[0] if n_choices == 1 else sparse.vstack(script.choices, format="csr")[by_pair]
-        chosen = self._outcomes(np.repeat(controlled, n_choices), rows.indptr, rows.indices, rows.data)
-        world, seats = self.world, self._nominal_seats()
-        seats["until"][controlled], seats["first_row"][controlled] = 0, n_choices * np.arange(len(controlled))
+        rows = script.choices[0]
+        if n_choices > 1:
+            by_pair = np.arange(n_choices * len(controlled)).reshape(n_choices, -1).T.ravel()
+            rows = sparse.vstack(script.choices, format="csr")[by_pair]
+        # The largest array is replaced first, so that the old one is gone before the others are built.
+        cumulative = np.pad(self.world.cumulative[:n_own], (0, len(rows.data)))
+        self._cumulative(rows.indptr, rows.data, out=cumulative[n_own:])
+        world = self.world = self.world._replace(cumulative=cumulative)
+        world.seats["until"][controlled] = 0
+        world.seats["first_row"][controlled] = n_choices * np.arange(len(controlled))
+        successors = np.concatenate([world.successors[:n_own], rows.indices], dtype=np.int32)
+        successors[n_own:] %= self._mdp.n_states
+        bonuses = self._bonuses(np.repeat(controlled, n_choices), rows.indptr, rows.indices)
         self.world = world._replace(
-            seats=seats,
-            cumulative=np.concatenate([world.cumulative[:n_own], chosen.cumulative]),
-            successors=frozen(np.concatenate([world.successors[:n_own], chosen.successors]), np.int32),
-            bonuses=frozen(np.concatenate([world.bonuses[:n_own], chosen.bonuses]), np.float64),
+            successors=frozen(successors, np.int32),
+            bonuses=frozen(np.concatenate([world.bonuses[:n_own], bonuses]), np.float64),
             row_start=rows.indptr.astype(np.int64) + n_own,
             phase_ends=np.array(script.phase_ends, np.int64),
             rule=np.array([(script.by_visits, script.by_stage, n_choices, script.salt)], RULE),

@@ -9,7 +9,7 @@ from fastolrm.model import MDP, Layout, kinds
 from fastolrm.model.layout import take_pairs
 from fastolrm.model.ragged import Array, reduce_rows, starts_from_lengths
 from fastolrm.model.relisting import pays_per_successor
-from fastolrm.model.repeats import has_repeats, outcome_columns
+from fastolrm.model.repeats import by_successor, has_repeats, outcome_columns
 from fastolrm.model.splicing import spliced
 from fastolrm.sets.registry import REACHES_UNLISTED
 
@@ -98,12 +98,13 @@ def _on_supports(layout: Layout) -> Layout:
 
 
 def _without_rewards(layout: Layout, controlled: Array) -> Layout:
-    """Rewards are 0, but where outcomes share a successor and a set: those must differ, or they would be merged."""
+    """Rewards are 0, but where outcomes share a successor and a set: a model needs those to differ."""
     ranks = None
     if has_repeats(layout):
+        layout = by_successor(layout, np.delete(np.arange(layout.n_pairs), controlled))[0]
+    if has_repeats(layout):
         ranks = outcome_columns(layout.row_start, layout.successors, layout.n_states) // layout.n_states
-        keeps_set = np.isin(np.arange(layout.n_pairs), controlled)
-        ranks = ranks / ranks.max() * np.repeat(keeps_set, np.diff(layout.row_start))
+        ranks = ranks / ranks.max()
     return replace(
         layout, rewards=np.zeros(layout.n_pairs), successor_rewards=ranks, reward_table=None, unlisted_reward=None
     )

@@ -205,6 +205,18 @@ def test_bad_episodes_are_named(options, cause):
         fo.Environment(**{"mdp": CHAIN} | options)
 
 
+@pytest.mark.parametrize("horizon", [None, 30])
+@pytest.mark.parametrize("adversary", [fo.WorstReply(), fo.Schedule([(None, "worst")]), fo.RandomMembers()])
+def test_an_adversary_cannot_reopen_an_ended_episode(adversary, horizon):
+    """Its sets reach every state, also from the holes."""
+    lake = fo.MDP.from_gymnasium(pytest.importorskip("gymnasium").make("FrozenLake-v1", is_slippery=False))
+    env = fo.Environment(lake.with_uncertainty(fo.L1Ball(0.1, "all")), None, horizon, adversary, restart=True)
+    result = fo.run(fo.Minimax(env), env, 10**6)
+    assert result.expected_regret == 0 and result.regret < 1000 and len(result.episode_returns) > 10**5
+    if isinstance(adversary, fo.WorstReply):
+        assert abs(result.regret) < 1000
+
+
 def test_an_environment_is_solved_once(monkeypatch):
     calls = []
     monkeypatch.setattr(contest, "solve_average", lambda mdp, **options: calls.append(1) or fo.solve_average(mdp))

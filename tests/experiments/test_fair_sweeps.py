@@ -106,6 +106,8 @@ def test_log_axes_hide_no_curve():
     assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
     result = fo.sweep([poorer_arm, "minimax"], env, 100, 1)
     assert result.plot(measure="expected_regret", log="y").axes[0].get_yscale() == "symlog"
+    mixed = fo.sweep("minimax", [env, "riverswim"], 100, 1).plot(measure="episode_return", log="xy")
+    assert [len(axes.lines[0].get_xdata()) for axes in mixed.axes] == [100, 0]
     for options, cause in (({"log": True}, "log must be"), ({"measure": "reward"}, "measure must be")):
         with pytest.raises(ValueError, match=cause):
             result.plot(**options)
