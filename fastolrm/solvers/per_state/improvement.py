@@ -14,6 +14,7 @@ MOST_REPLIES = 30
 REPLY_ACCURACY = 0.01  # of a round's residual, to which nature's replies are worked out
 FRUITLESS_ROUNDS = 6
 SHRINKING = 0.9  # a round that cuts the residual to this share of the last is not fruitless
+DIVERGED = 1e20  # times the least residual so far
 SPARE_ROUNDS = 200  # beyond one per state, which news may need to creep along a corridor
 CHANGING_SHARE = 1 / 16  # of a fruitless round, if the likeliest actions still change and no discount ends that
 
@@ -38,7 +39,7 @@ def improving(stepper: Stepper, values: Array, discount: float, centred: Callabl
             best, fruitless = size, 0.0
         elif size > SHRINKING * last or size <= error:
             fruitless += 1 if (earlier == chain.pairs).all() else changing_share
-        if size <= error / 8 or fruitless >= (1 if size <= error else FRUITLESS_ROUNDS):
+        if size <= error / 8 or size > DIVERGED * best or fruitless >= (1 if size <= error else FRUITLESS_ROUNDS):
             return
         last, goal = size, min(goal / 2, size * REPLY_ACCURACY)  # it must shrink, or the rounds can go in circles
         stepper.follow(stepper.sharing.mix)

@@ -17,6 +17,7 @@ from fastolrm.solvers.per_state.steps import Stepper, given_mix
 from fastolrm.solvers.progress import Progress
 
 LEAST_SOLVE_COST = 300  # sweeps; each solve here goes through SciPy
+ROUGH_CHANCES = 1e-5, 1e-3  # a given policy's rarer actions are raised to these, as the rough discount would hide them
 
 
 class SharedSweeps(Sweeps):
@@ -67,14 +68,22 @@ def _with_linear_solves(sweeps: SharedSweeps, best: Solution, progress: Progress
     return replace(best, iterations=int(sweeps.memory[ROUNDS]))
 
 
-def _rough_gains(sweeps: SharedSweeps, progress: Progress) -> Array:
-    """From a discount near 1, at which strategy iteration cannot go round in circles. It also leaves a rough bias."""
-    stepper, values = sweeps.stepper, sweeps.vectors[0]
+def _rough_gains(sweeps: SharedSweeps, least_chance: float, progress: Progress) -> tuple[Array, Array, Array]:
+    """Gains, a policy and shares, from a discount near 1, at which strategy iteration cannot go round in circles.
+
+    It also leaves a rough bias.
+    """
+    stepper, values, states = sweeps.stepper, sweeps.vectors[0], sweeps.task.model.states
+    if (given := given_mix(sweeps.task)) is not None:
+        raised = np.where(given > 0, np.maximum(given, least_chance), 0)
+        stepper.follow(raised / np.bincount(states, raised)[states])
     for _ in improving(stepper, values, 1 - ROUGH_LEAK, _centred):
         sweeps.memory[ROUNDS] += 1
         progress.show(int(sweeps.memory[ROUNDS]))
     stepper.step(values, 1 - ROUGH_LEAK)
-    return ROUGH_LEAK * values + np.median(stepper.image - values)
+    stepper.follow(given)
+    gains = ROUGH_LEAK * values + np.median(stepper.image - values)
+    return gains, stepper.sharing.mix.copy(), stepper.sharing.shares.copy()
 
 
 def _is_enough(task: Task, found: Solution) -> bool:
@@ -92,12 +101,14 @@ def _solve(sweeps: SharedSweeps, per_pair_gains: Callable[[Task], Solution] | No
         return best
     if per_pair_gains is None:
         return _with_linear_solves(sweeps, best, progress)
-    gains = _rough_gains(sweeps, progress)
-    mix, shares = stepper.sharing.mix.copy(), stepper.sharing.shares.copy()
-    if _is_enough(task, best := _with_linear_solves(sweeps, best, progress)):
-        return best
-    for found in varying_gains(stepper, gains, mix, shares, per_pair_gains):
-        if _is_enough(task, best := found.or_else(best)):
+    for least_chance in ROUGH_CHANCES:
+        gains, mix, shares = _rough_gains(sweeps, least_chance, progress)
+        if _is_enough(task, best := _with_linear_solves(sweeps, best, progress)):
+            return best
+        for found in varying_gains(stepper, gains, mix, shares, per_pair_gains):
+            if _is_enough(task, best := found.or_else(best)):
+                return best
+        if not stepper.sharing.is_given or mix[mix > 0].min() >= ROUGH_CHANCES[-1]:
             break
     return best
 
