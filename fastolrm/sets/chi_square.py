@@ -22,6 +22,7 @@ from fastolrm.sets.kind import (
     PairSet,
     radius_form,
 )
+from fastolrm.sets.plain import as_choose, kept_positive, tilted
 from fastolrm.sets.tilting import (
     DUST,
     KEYS,
@@ -71,6 +72,22 @@ def _radius_left(radius: Any, kept: Any, dropped: Any) -> Any:
     return max(radius * kept - dropped, 0.0) if radius * kept >= dropped * (1 - DUST) else -1.0
 
 
+def _tilt(nominal: Array, radius: float, key: Array) -> Array:
+    """Solve as if probabilities could be negative, and drop those that are. The true t is lower still."""
+    is_kept = np.ones(len(key), bool)
+    while True:
+        masses, deviations = nominal[is_kept], key[is_kept] - key[is_kept][nominal[is_kept].argmax()]
+        deviations = deviations / (np.ptp(deviations) or 1)
+        deviations -= masses @ deviations / masses.sum()
+        left, squares = max(radius * masses.sum() - nominal[~is_kept].sum(), 0), masses @ deviations**2
+        ratios = 1 - deviations * (np.sqrt(left) * np.sqrt(masses.sum()) / np.sqrt(squares) if squares else 0)
+        if (ratios > 0).all():
+            chosen = np.zeros(len(key))
+            chosen[is_kept] = kept_positive(masses * ratios / (masses @ ratios), masses)
+            return chosen
+        is_kept[is_kept] = ratios > 0
+
+
 @inline
 def _centre(work: "Workspace", n: int) -> tuple[Any, Any]:
     """Take their mean from KEYS. Returns the mass, and the sum of the squares that it weighs."""
@@ -90,8 +107,8 @@ def _centre(work: "Workspace", n: int) -> tuple[Any, Any]:
     return kept, lane_sum(squares)
 
 
+@inline
 def _linear_tilt(work: "Workspace", pair: int, keys: Array, n: int, radius: Any, low: Any, high: Any) -> None:
-    """Solve as if probabilities could be negative, and drop those that are. The true t is lower still."""
     dropped = 0.0
     while True:
         rescale(work, keys, n, low, high)
@@ -110,11 +127,11 @@ def _linear_tilt(work: "Workspace", pair: int, keys: Array, n: int, radius: Any,
     choose_in_proportion(work, WEIGHTS, n, 1.0)
 
 
-_choose = on_support(_radius_left, _linear_tilt)
+_kernel = on_support(_radius_left, _linear_tilt)
 
 
-def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
-    _choose(game, work, pair, n, has_minor)
+def kernel(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+    _kernel(game, work, pair, n, has_minor)
 
 
 def _excess(held: PairSet, nominal: Array, p: Array, _: float) -> float:
@@ -127,7 +144,8 @@ CHI_SQUARE = Kind(
     number=NUMBER,
     name="a χ² ball",
     form=radius_form("chi_square", NUMBER),
-    choose=choose,
+    choose=as_choose(lambda nominal, radius, keys: tilted(nominal, radius, keys, _radius_left, _tilt)),
+    kernel=kernel,
     rounding=ROUNDING,
     excess=_excess,
     largest_radius=LARGEST_RADIUS,

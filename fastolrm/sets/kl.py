@@ -23,6 +23,7 @@ from fastolrm.sets.kind import (
     Kind,
     radius_form,
 )
+from fastolrm.sets.plain import as_choose, kept_positive, positive_root, tilted
 from fastolrm.sets.tilting import (
     CLEAR,
     DUST,
@@ -52,6 +53,8 @@ if TYPE_CHECKING:
 
 NUMBER = 9
 LEAST_POWER, MOST_POWER = -300.0, 600.0  # of e, in a weight
+LARGEST_EXPONENT = 709.0  # of e, in a float
+LAST_BITS = 4 * NOISE  # of β, which a root may have wrong
 LARGEST_BETA = 1e300
 NEGLIGIBLE = 2.0**-70  # a successor that keeps less of its nominal probability is dropped
 LAST_STEP = 1e-5  # in the powers; the cube of this is lost in rounding
@@ -89,6 +92,28 @@ def _radius_left(radius: Any, kept: Any, dropped: Any) -> Any:
     return max(radius - cost, 0.0) if radius >= cost * (1 - DUST) else -1.0
 
 
+def _tilt(nominal: Array, radius: float, key: Array) -> Array:
+    """p ∝ nominal · exp(−β · key), for the β at which the divergence is the radius."""
+
+    def log_ratios(beta: float) -> Array:
+        likeliest = np.argmax(np.log(nominal) - beta * (key - key.min()))  # rounding is least from there
+        powers = np.clip(beta * (key[likeliest] - key), LEAST_POWER, LARGEST_EXPONENT)
+        total = nominal @ np.exp(powers)
+        return powers - (np.log1p(nominal @ np.expm1(powers)) if total > 0.5 else np.log(total))
+
+    def excess(beta: float) -> float:
+        logs = log_ratios(beta)
+        return float(np.sum(nominal * np.exp(logs) * logs - nominal * np.expm1(logs))) - radius  # no term is negative
+
+    logs = log_ratios(beta := positive_root(excess))
+    ratios = np.exp(logs)
+    # A steep tilt turns on digits of β beyond its last, which one Newton step supplies.
+    deviations = logs - (nominal * ratios) @ logs
+    if abs(step := -excess(beta) / ((nominal * ratios) @ deviations**2)) < LAST_BITS:
+        ratios += ratios * deviations * step
+    return np.where(ratios < NEGLIGIBLE, 0, kept_positive(nominal * ratios / (nominal @ ratios), nominal))
+
+
 @inline
 def _powers(work: "Workspace", first: int, beta: Any, centre: Any) -> Any:
     powers = (centre - lanes_of(work, KEYS, first)) * beta
@@ -122,6 +147,7 @@ def _capped(centre: Any, low: Any, beta: Any) -> Any:
     return capped if (capped - low) * beta <= 1.1 * MOST_POWER else low
 
 
+@inline
 def _exponential_tilt(work: "Workspace", pair: int, keys: Array, n: int, radius: Any, low: Any, high: Any) -> None:
     """Halley's method on log β. The powers are measured from the key whose probability stays as it is."""
     low = rescale(work, keys, n, low, high)[0]
@@ -163,11 +189,11 @@ def _finish(work: "Workspace", n: int, beta: Any, centre: Any, growth: Any, whol
     choose_in_proportion(work, WEIGHTS, n, 1.0)
 
 
-_choose = on_support(_radius_left, _exponential_tilt)
+_kernel = on_support(_radius_left, _exponential_tilt)
 
 
-def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
-    _choose(game, work, pair, n, has_minor)
+def kernel(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+    _kernel(game, work, pair, n, has_minor)
 
 
 def divergence(p: Array, q: Array) -> float:
@@ -179,7 +205,8 @@ KL = Kind(
     number=NUMBER,
     name="a KL ball",
     form=radius_form("kl", NUMBER),
-    choose=choose,
+    choose=as_choose(lambda nominal, radius, keys: tilted(nominal, radius, keys, _radius_left, _tilt)),
+    kernel=kernel,
     rounding=ROUNDING,
     excess=lambda held, nominal, p, _: divergence(p, nominal) - held.radius,
     largest_radius=LARGEST_RADIUS,

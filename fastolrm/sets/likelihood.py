@@ -33,10 +33,10 @@ from fastolrm.sets.kind import (
     support_form,
 )
 from fastolrm.sets.kl import divergence
+from fastolrm.sets.plain import FAINTEST, as_choose, kept_positive, positive_root
 from fastolrm.sets.simplex import choose as simplex_choice
 from fastolrm.sets.tilting import (
     CLEAR,
-    FAINTEST,
     KEYS,
     MASSES,
     MOST_STEPS,
@@ -57,6 +57,7 @@ from fastolrm.sets.tilting import (
     rescale,
     stepped,
     take_nominal,
+    unrolled_if_short,
 )
 
 if TYPE_CHECKING:
@@ -96,6 +97,44 @@ class LikelihoodBall(Ball):
         return Stored(ALL if self.support == "all" else LISTED, sizes)
 
 
+def _tilt(nominal: Array, key: Array, gap: float) -> tuple[Array, float]:
+    """p ∝ nominal / (key − ν) and its divergence, where ν is this far below the lowest key."""
+    heights = gap + (key - key.min())
+    total, offsets = nominal @ (1 / heights), key - key[np.argmax(nominal / heights)]
+    ratios = 1 / heights / total
+    less_one = (nominal @ (offsets / heights) / total - offsets) / heights  # ratios − 1, to its last digits
+    logs = np.where(np.abs(less_one) < 0.5, np.log1p(less_one), np.log(ratios))
+    return nominal * ratios, float(nominal @ (less_one - logs))
+
+
+def _tilt_by(nominal: Array, key: Array, radius: float) -> Array:
+    return _tilt(nominal, key, positive_root(lambda gap: radius - _tilt(nominal, key, gap)[1]))[0]
+
+
+def _choice(nominal: Array, radius: float, keys: Array) -> Array:
+    order, has_mass, chosen = np.lexsort(keys[::-1]), nominal > 0, nominal.copy()
+    best, masses, unspent = order[0], nominal[has_mass], 0.0
+    if radius >= LARGEST_RADIUS:  # infinity, which allows any distribution
+        return (np.arange(len(nominal)) == best).astype(float)
+    for key in keys if radius > 0 else ():
+        own = key[has_mass]
+        lead, spread = own.min() - key[best], np.ptp(own)  # only an entry with no mass can lead
+        if spread:
+            own = np.ldexp(own, -np.frexp(spread)[1])
+            least = np.clip(np.ldexp(lead, -np.frexp(spread)[1]), FAINTEST, 1 / FAINTEST)
+            chosen[has_mass], spent = _tilt(masses, own, least)
+            if spent > radius:
+                chosen[has_mass], spent = _tilt_by(masses, own, radius), radius
+            unspent = radius - spent if lead > 0 else 0.0
+            break
+        if lead > 0:
+            unspent = radius
+            break
+    chosen = kept_positive(chosen / chosen.sum() * np.exp(-unspent), nominal)
+    chosen[best] -= np.expm1(-unspent)
+    return chosen
+
+
 @inline
 def _measure(work: "Workspace", n: int, low: Any, gap: Any, centre: Any) -> tuple[Any, Any, Any, Any, Any, Any]:
     """At ν = low − gap: the divergence, its slope and bend in log(gap), and the arguments of `is_centred`."""
@@ -118,6 +157,7 @@ def _measure(work: "Workspace", n: int, low: Any, gap: Any, centre: Any) -> tupl
     return lane_sum(logs) + log_whole, -variance / mean, bend, lane_sum(size), log_whole, better
 
 
+@inline
 def _find_gap(work: "Workspace", pair: int, n: int, radius: Any, low: Any, least: Any) -> tuple[Any, Any]:
     """How far ν is below the lowest key, but at least `least`; and the radius that this leaves unspent."""
     centre, variance, third = moments(work, n)
@@ -155,11 +195,12 @@ def _best_without_mass(work: "Workspace", n: int) -> int:
     return best
 
 
-def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+@inline
+def _search(game: "Game", work: "Workspace", pair: int, length: int, n: int, has_minor: bool) -> None:
     take_nominal(game, work, pair, n)
-    radius, spare, row, unspent = game.radii[pair], _best_without_mass(work, n), wide(MASSES), 0.0
+    radius, spare, row, unspent = game.radii[pair], _best_without_mass(work, length), wide(MASSES), 0.0
     if radius >= LARGEST_RADIUS:  # infinity, which allows any distribution
-        simplex_choice(game, work, pair, n, has_minor)
+        simplex_choice(game, work, pair, length, has_minor)
         return
     for turn in range(MAJOR, MINOR + has_minor if radius > 0 else MAJOR):
         keys = work.scratch[turn]
@@ -184,11 +225,19 @@ def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) 
         work.scratch[CHOSEN, spare] = -np.expm1(-unspent)
 
 
+_kernel = unrolled_if_short(_search)
+
+
+def kernel(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+    _kernel(game, work, pair, n, has_minor)
+
+
 LIKELIHOOD_LISTED = Kind(
     number=LISTED,
     name="a likelihood ball",
     form=support_form("likelihood", LISTED, ALL),
-    choose=choose,
+    choose=as_choose(_choice),
+    kernel=kernel,
     rounding=ROUNDING._replace(of_mass=64, of_nominal=0, of_shrinkage=32, absolute=FAINTEST / EPS**2),
     excess=lambda held, nominal, p, _: min(divergence(nominal, p), LARGEST_RADIUS) - held.radius,
     largest_radius=LARGEST_RADIUS,

@@ -1,4 +1,4 @@
-"""What the balls of a divergence share. Each tilts the nominal distribution towards the low keys, by one multiplier.
+"""What the kernels of divergence balls share. Each tilts the nominal towards the low keys, by one multiplier.
 
 Why their bounds hold. A tilt is the exact optimum for the ball whose radius is its own divergence, and the search
 ends only when that is the given radius to within rounding. The least value is convex in the radius, so a relative error
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastolrm.backends.marks import inline
-from fastolrm.backends.reference.indices import at
+from fastolrm.backends.reference.indices import at, wide
 from fastolrm.backends.reference.lanes import (
     EIGHT,
     WIDTH,
@@ -32,6 +32,7 @@ from fastolrm.model.ragged import Array
 from fastolrm.sets.kind import (
     Rounding,
 )
+from fastolrm.sets.plain import FAINTEST
 
 if TYPE_CHECKING:
     from fastolrm.backends.game import Game, Workspace
@@ -42,7 +43,6 @@ ROUNDING = Rounding(keys=8, of_mass=32, of_nominal=32, per_entry=1 / 32, sweep=8
 DUST = 8 * EPS  # a radius that is short by this share still suffices to drop a successor
 NOISE = 4 * EPS  # in a divergence, relative to the sizes of its terms
 CLEAR = 1000 * NOISE  # a difference that no rounding can explain
-FAINTEST = 1e-280  # stands for any smaller probability that cannot be 0
 LEAST_RANGE = 1e-300  # of keys, which has an inverse
 CORRECTION_UNITS, LARGEST_CORRECTION = 2.0**27, 8.0  # so that a correction fits a pair's pivot
 TRUSTED_STEPS = 6  # after these, every other step is a bisection
@@ -180,15 +180,29 @@ def remember(work: "Workspace", pair: int, correction: Any) -> None:
         work.pivots[pair] = int(correction * CORRECTION_UNITS) if is_small else 0
 
 
-def on_support(radius_left: Callable[..., Any], tilt: Callable[..., None]) -> Callable[..., None]:
-    """`choose` for a ball that adds no successor to the nominal's, and can drop some if it is large enough.
+def unrolled_if_short(search: Callable[..., None]) -> Callable[..., None]:
+    """A kernel, from `search(game, work, pair, n, padded, has_minor)`, whose vector loops run up to `padded`.
 
-    `radius_left(radius, kept, dropped)` is the radius of the ball around the nominal conditioned on the kept mass, or
-    negative if the rest cannot be dropped. `tilt(work, pair, keys, n, radius, low, high)` chooses where it cannot;
-    the pair is for `recalled`.
+    A row that fits one vector gets a copy of the search in which that is a constant, so that the loops vanish.
     """
 
-    def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+    @inline
+    def kernel(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+        if n <= WIDTH and not has_minor:
+            store(work.scratch[MAJOR], 0, WIDTH, load(work.scratch[MAJOR], 0, n, EIGHT))
+            search(game, work, pair, n, wide(WIDTH), np.bool_(False))
+        else:
+            search(game, work, pair, n, n, has_minor)
+
+    kernel.__qualname__ = f"kernel_of_{search.__module__}.{search.__qualname__}"  # compiled ones are told apart by name
+    return kernel
+
+
+def on_support(radius_left: Callable[..., Any], tilt: Callable[..., None]) -> Callable[..., None]:
+    """The kernel for `plain.tilted`. Its `tilt(work, pair, keys, n, radius, low, high)` writes CHOSEN."""
+
+    @inline
+    def search(game: "Game", work: "Workspace", pair: int, _: int, n: int, has_minor: bool) -> None:
         take_nominal(game, work, pair, n)
         radius = game.radii[pair]
         for row in range(MAJOR, MINOR + has_minor):
@@ -205,5 +219,5 @@ def on_support(radius_left: Callable[..., Any], tilt: Callable[..., None]) -> Ca
         for first in range(0, n, WIDTH):
             store(work.scratch[CHOSEN], first, WIDTH, lanes_of(work, MASSES, first))
 
-    choose.__qualname__ = f"choose_by_{tilt.__name__}"  # compiled functions are told apart by name
-    return choose
+    search.__qualname__ = f"search_by_{tilt.__name__}"
+    return unrolled_if_short(search)

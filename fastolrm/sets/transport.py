@@ -1,4 +1,4 @@
-"""What weighted L1 and Wasserstein balls share: nature carries mass between entries, at a cost per unit, on a budget.
+"""What the kernels of weighted L1 and Wasserstein balls share: nature carries mass, at a cost per unit, on a budget.
 
 At a price per unit of cost, each entry sends its mass to where key + price · cost is least. That is a plan. The search
 keeps a near plan, which is within the budget, and a far one, which is not, and tries the price at which they tie. Once
@@ -6,6 +6,8 @@ no entry can improve on the near plan at that price, the mixture that spends the
 price is a few last bits too high, so that ties go to the near plan. That is like an error in the radius's last bits.
 
 The second key counts where all the mass can reach the lowest first key, and between targets that cost the same.
+
+A sweep needs neither that key nor exact zeros, so each kind solves its short rows there in registers, with no plans.
 """
 
 from collections.abc import Callable
@@ -17,6 +19,7 @@ from fastolrm.backends.marks import inline
 from fastolrm.backends.reference.indices import at, wide
 from fastolrm.backends.reference.lanes import (
     EIGHT,
+    SIXTEEN,
     WIDTH,
     absolute,
     gather,
@@ -37,6 +40,8 @@ from fastolrm.model.ragged import Array, take_rows
 from fastolrm.sets.kind import (
     Rounding,
 )
+from fastolrm.sets.plain import CARRYING_DUST as DUST
+from fastolrm.sets.plain import LEAST_SHARE
 from fastolrm.sets.tilting import lanes_of
 
 if TYPE_CHECKING:
@@ -49,15 +54,13 @@ TARGET, KEY, COST, PLAN_ROWS = range(
 )  # a plan is three scratch rows: per entry, its target, the key there, and the cost
 PLANS: Any = tuple(np.intp(KEYS + 1 + plan * PLAN_ROWS) for plan in range(3))
 ROUNDING = Rounding(keys=8, of_mass=32, of_nominal=32, of_radius=8, per_entry=1 / 32, sweep=80)
-DUST = 4 * EPS  # relative to the budget
 SURCHARGE = 16 * EPS  # on a price: more than its rounding
-LEAST_SHARE = 1e-300  # of the far plan, if any budget is left for it
 LEAST_COST, LARGEST_COST = 1e-100, 1e100  # of a unit of mass, unless it is free
 LARGEST_KEY, LARGEST_PRICE = 1e30, 1e200
 SHORT_ROW = 2 * WIDTH
 MOST_STEPS = 10_000
 NO_END = "the search for nature's choice does not end"
-COUNTING = np.arange(float(WIDTH))
+COUNTING = np.arange(float(SHORT_ROW))
 LEAST_PRODUCT = 1e-320  # of a mass and a cost; a smaller one would round to a free move
 
 
@@ -79,6 +82,31 @@ def write_plan(work: "Workspace", plan: int, first: int, targets: Any, keys: Any
 @inline
 def entries_from(first: int) -> Any:
     return load(COUNTING, 0, WIDTH, EIGHT) + float(first)
+
+
+@inline
+def numbered(width: Any) -> Any:
+    return load(COUNTING, 0, len(width), width)
+
+
+@inline
+def first_at(lanes: Any, value: Any, width: Any) -> Any:
+    """The first lane that holds this value. One must."""
+    return at(int(lane_min(if_equal(lanes, value, numbered(width), np.inf))))
+
+
+@inline
+def short_row(game: "Game", work: "Workspace", pair: int, n: int, width: Any) -> tuple[Any, Any]:
+    """The masses, and the keys with infinity after the last entry."""
+    keys = if_less(numbered(width), float(n), load(work.scratch[MAJOR], 0, n, width), np.inf)
+    return load(game.probabilities, game.row_start[at(pair)], n, width), keys
+
+
+@inline
+def has_tame_range(keys: Any, n: int) -> bool:
+    """Whether no rate at which a key falls per unit of cost can overflow or underflow, even if squared."""
+    spread = lane_max(keys, n) - lane_min(keys)
+    return spread == 0 or 1 / LARGEST_KEY < spread < LARGEST_KEY
 
 
 @inline
@@ -167,8 +195,8 @@ def _mix(game: "Game", work: "Workspace", pair: int, n: int, near: int, far: int
 
 
 def memory_size(_: Array, lengths: Array) -> Array:
-    """A sweep keeps each pair's last two plans: their costs, and then the rows of their targets and costs."""
-    return 2 + 4 * lengths
+    """A sweep keeps a long row's last two plans: their costs, and then the rows of their targets and costs."""
+    return np.where(lengths > SHORT_ROW, 2 + 4 * lengths, 0)
 
 
 @inline
@@ -198,16 +226,31 @@ def _confine_keys(work: "Workspace", n: int, plan: int) -> None:
         work.scratch[plan + KEY, index] = keys[int(work.scratch[plan + TARGET, index])]
 
 
-def by_carrying(route: Callable[..., None], unit_cost: Callable[..., Any]) -> Callable[..., None]:
-    """`choose`, given `route(block, work, n, price, plan)`, which writes the best plan for KEYS at a price, and
-    `unit_cost(block, n, source, target)`."""
+def by_carrying(
+    route: Callable[..., None], unit_cost: Callable[..., Any], in_registers: Callable[..., bool]
+) -> Callable[..., None]:
+    """A kind's kernel, from three functions.
 
-    def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
-        block, radius = game.shape_data[game.shape_start[pair] : game.shape_start[pair + 1]], game.radii[pair]
+    `route(block, work, n, price, plan)` writes the best plan for KEYS at a price. `unit_cost(block, n, source, target)`
+    is that of one move. `in_registers(game, work, block, pair, n, width)` chooses for a short row, if it can.
+    """
+
+    @inline
+    def kernel(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+        block, is_done = game.shape_data[game.shape_start[at(pair)] : game.shape_start[at(pair + 1)]], False
+        if n <= WIDTH and not has_minor:
+            is_done = in_registers(game, work, block, pair, n, EIGHT)
+        elif n <= SHORT_ROW and not has_minor:
+            is_done = in_registers(game, work, block, pair, n, SIXTEEN)
+        if not is_done:
+            search(game, work, block, pair, n, has_minor)
+
+    def search(game: "Game", work: "Workspace", block: Array, pair: int, n: int, has_minor: bool) -> None:
+        radius, has_memory = game.radii[pair], n > SHORT_ROW and not has_minor
         near, far, fresh = PLANS
         keys, major, minor = work.scratch[KEYS], work.scratch[MAJOR], work.scratch[MINOR]
         budget, memory = radius * (1 + DUST), work.memory[work.memory_start[pair] :]
-        is_warm = not has_minor and memory[0] <= budget < memory[1]
+        is_warm = has_memory and memory[0] <= budget < memory[1]
         least = most = extra = price = 0.0
         has_moved = not is_warm
         for row in range(MAJOR, MINOR + has_minor):
@@ -260,15 +303,16 @@ def by_carrying(route: Callable[..., None], unit_cost: Callable[..., Any]) -> Ca
                     if is_better and unit_cost(block, n, source, other) <= work.scratch[plan + COST, source]:
                         best = other
                 work.scratch[plan + TARGET, source] = best
-        if has_moved and not has_minor:
+        if has_moved and has_memory:
             memory[0], memory[1] = least, most
             _keep(work, memory, n, near, wide(2))
             _keep(work, memory, n, far, 2 + 2 * n)
         left = radius - least if price > 0 or has_minor else 0.0  # a plan from memory may now be worse, and dearer
         _mix(game, work, pair, n, near, far, min(max(left / extra, LEAST_SHARE), 1.0) if left > DUST * radius else 0.0)
 
-    choose.__qualname__ = f"choose_by_{route.__name__}"  # compiled functions are told apart by name
-    return choose
+    for function in (kernel, search):  # compiled functions are told apart by name
+        function.__qualname__ = f"{function.__name__}_by_{route.__name__}"
+    return kernel
 
 
 def own_cells(layout: Layout, is_own: Array) -> tuple[Array, Callable[[int, str], Exception]]:

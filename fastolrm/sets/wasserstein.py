@@ -1,22 +1,11 @@
 """Wasserstein balls of order 1. A pair's block holds its successors' positions, with one axis in each row."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from fastolrm.backends.marks import inline
-from fastolrm.backends.reference.indices import at
-from fastolrm.backends.reference.lanes import (
-    EIGHT,
-    WIDTH,
-    if_less,
-    lane_max,
-    load,
-    root,
-    zeros,
-)
 from fastolrm.model.errors import ModelError
 from fastolrm.model.layout import Layout
 from fastolrm.model.ragged import Array, first_outside
@@ -28,25 +17,9 @@ from fastolrm.sets.kind import (
     Matrix,
     PairSet,
 )
-from fastolrm.sets.tilting import lanes_of
-from fastolrm.sets.transport import (
-    COST,
-    KEY,
-    KEYS,
-    LARGEST_COST,
-    ROUNDING,
-    TARGET,
-    by_carrying,
-    check_cost_of_moving,
-    entries_from,
-    memory_size,
-    own_cells,
-    write_plan,
-)
-
-if TYPE_CHECKING:
-    from fastolrm.backends.game import Game, Workspace
-
+from fastolrm.sets.plain import as_choose, carried
+from fastolrm.sets.transport import LARGEST_COST, ROUNDING, check_cost_of_moving, memory_size, own_cells
+from fastolrm.sets.wasserstein_kernel import kernel
 
 NUMBER = 13
 LEAST_COORDINATE = 1e-80  # so that distinct ones differ by more than the least cost
@@ -83,70 +56,8 @@ class WassersteinBall(Ball):
         return Stored(NUMBER, sizes, columns=positions.reshape(rows.n_states, -1)[rows.successors].T)
 
 
-@inline
-def _distance(positions: Array, n: int, source: int, target: int) -> Any:
-    square = 0.0
-    for axis in range(0, len(positions), n):
-        square += (positions[axis + source] - positions[axis + target]) ** 2
-    return np.sqrt(square)
-
-
-@inline
-def _is_rising_line(positions: Array, n: int) -> bool:
-    falls = len(positions) - n
-    for index in range(1, n):
-        falls += positions[at(index)] < positions[at(index - 1)]
-    return falls == 0
-
-
-def _route_along_line(places: Array, work: "Workspace", n: int, price: Any, plan: int) -> None:
-    """An entry's best target on either side is itself, or its neighbour's on that side."""
-    keys, targets = work.scratch[KEYS], work.scratch[plan + TARGET]
-    reached, costs = work.scratch[plan + KEY], work.scratch[plan + COST]
-    target, key, place = 0, keys[0], places[0]
-    for index in range(n):
-        if not (keys[index] - key) > price * (places[index] - place):
-            target, key, place = index, keys[index], places[index]
-        targets[index], reached[index], costs[index] = target, key, places[index] - place
-    target, key, place = n - 1, keys[n - 1], places[n - 1]
-    for index in range(n - 1, -1, -1):
-        source = at(index)
-        if not (keys[source] - key) > price * (place - places[source]):
-            target, key, place = index, keys[source], places[source]
-        elif (reached[source] - key) > price * ((place - places[source]) - costs[source]):
-            targets[source], reached[source], costs[source] = target, key, place - places[source]
-
-
-def _route_by_distance(positions: Array, work: "Workspace", n: int, price: Any, plan: int) -> None:
-    if _is_rising_line(positions, n):
-        _route_along_line(positions, work, n, price, plan)
-        return
-    keys = work.scratch[KEYS]
-    for first in range(0, n, WIDTH):
-        targets, reached, costs = entries_from(first), lanes_of(work, KEYS, first), zeros(EIGHT)
-        scores, highest = reached, lane_max(reached, n - first)
-        for target in range(n):
-            if keys[target] >= highest:
-                continue
-            square = zeros(EIGHT)
-            for axis in range(0, len(positions), n):
-                offset = load(positions, axis + first, n - first, EIGHT) - positions[at(axis + target)]
-                square = square + offset * offset
-            distance = root(square)
-            score = distance * price + keys[target]
-            targets, reached = (
-                if_less(score, scores, float(target), targets),
-                if_less(score, scores, keys[target], reached),
-            )
-            costs, scores = if_less(score, scores, distance, costs), if_less(score, scores, score, scores)
-        write_plan(work, plan, first, targets, reached, costs)
-
-
-_choose = by_carrying(_route_by_distance, _distance)
-
-
-def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
-    _choose(game, work, pair, n, has_minor)
+def _choice(nominal: Array, radius: float, keys: Array, positions: Array) -> Array:
+    return carried(nominal, radius, keys, lambda source: np.linalg.norm(positions - positions[:, source, None], axis=0))
 
 
 def _checked(layout: Layout, is_own: Array) -> Layout:
@@ -191,7 +102,8 @@ WASSERSTEIN = Kind(
         _read,
         lambda held: {"radius": held.radius, "positions": held.block.T.tolist()},
     ),
-    choose=choose,
+    choose=as_choose(_choice),
+    kernel=kernel,
     rounding=ROUNDING,
     memory=memory_size,
     excess=_excess,

@@ -15,10 +15,14 @@ from fastolrm.backends.reference.lanes import (
     WIDTH,
     if_equal,
     if_less,
+    lane_max,
     lane_min,
+    lane_sum,
     load,
+    store,
     zeros,
 )
+from fastolrm.backends.scratch import CAPS, CHOSEN, MAJOR
 from fastolrm.model.errors import ModelError
 from fastolrm.model.layout import Layout
 from fastolrm.model.ragged import Array, first_outside
@@ -29,17 +33,24 @@ from fastolrm.sets.kind import (
     PairSet,
     Vector,
 )
+from fastolrm.sets.plain import as_choose, carried
 from fastolrm.sets.tilting import lanes_of
 from fastolrm.sets.transport import (
     KEYS,
     LARGEST_COST,
+    LARGEST_PRICE,
     LEAST_COST,
     ROUNDING,
+    SHORT_ROW,
     by_carrying,
     check_cost_of_moving,
     entries_from,
+    first_at,
+    has_tame_range,
     memory_size,
+    numbered,
     own_cells,
+    short_row,
     write_plan,
 )
 
@@ -48,6 +59,11 @@ if TYPE_CHECKING:
 
 
 NUMBER = 8
+
+
+def _choice(nominal: Array, radius: float, keys: Array, block: Array) -> Array:
+    weights, entries = block[0], np.arange(len(nominal))
+    return carried(nominal, radius, keys, lambda source: np.where(entries == source, 0, weights[source] + weights))
 
 
 @inline
@@ -70,11 +86,74 @@ def _unit_cost(weights: Array, n: int, source: int, target: int) -> Any:
     return 0.0 if source == target else weights[source] + weights[target]
 
 
-_choose = by_carrying(_route_by_weights, _unit_cost)
+@inline
+def _costs_around(rates: Any, costs: Any, price: Any) -> tuple[Any, Any]:
+    """What it costs to empty the entries whose rates are above the price, and those at it."""
+    return lane_sum(if_less(price, rates, costs, 0.0)), lane_sum(if_equal(rates, price, costs, 0.0))
 
 
-def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
-    _choose(game, work, pair, n, has_minor)
+@inline
+def _price_of_budget(work: "Workspace", rates: Any, costs: Any, n: int, radius: Any, width: Any) -> Any:
+    """The rate at which the radius runs out. Comparing every rate with every other needs no sort."""
+    store(work.scratch[KEYS], 0, len(width), rates)
+    store(work.scratch[CAPS], 0, len(width), costs)
+    before = zeros(width)
+    for index in range(n):
+        before = before + if_less(rates, work.scratch[KEYS, at(index)], work.scratch[CAPS, at(index)], 0.0)
+    return lane_min(if_less(radius, before, np.inf, if_less(0.0, rates, rates, np.inf)))
+
+
+@inline
+def _in_registers(game: "Game", work: "Workspace", block: Array, pair: int, n: int, width: Any) -> bool:
+    """Mostly the last receiver still receives, and the radius runs out at the same giver. One pass shows that.
+
+    Otherwise the price rises from 0, and ever lighter entries receive in turn, until the radius suffices.
+    """
+    major, radius, entries = work.scratch[MAJOR], game.radii[at(pair)], numbered(width)
+    (masses, keys), weights = short_row(game, work, pair, n, width), load(block, 0, n, width)
+    last = work.pivots[at(pair)]
+    receiver, giver = at(min(last // SHORT_ROW, n - 1)), at(min(last % SHORT_ROW, n - 1))
+    gaps, toll = keys - major[receiver], block[receiver]
+    rates, price = gaps / (weights + toll), (major[giver] - major[receiver]) / (block[giver] + toll)
+    above, level = _costs_around(rates, masses * (weights + toll), price)
+    is_best = (1 / LARGEST_PRICE < price < LARGEST_PRICE) and lane_min(gaps + (weights - toll) * price) >= 0
+    if not (is_best and above <= radius <= above + level):
+        if not has_tame_range(keys, n):
+            return False
+        receiver, price = first_at(keys, lane_min(keys), width), 0.0
+        while True:
+            gaps, toll = keys - major[receiver], block[receiver]
+            rates, passing = gaps / (weights + toll), if_less(weights, toll, gaps / (toll - weights), np.inf)
+            soonest = lane_min(passing)
+            price = max(price, soonest)
+            given = if_less(price, rates, masses, 0.0)
+            if lane_sum(given * (weights + toll)) <= radius:
+                break
+            heir = first_at(passing, soonest, width)
+            moved, left = lane_sum(given), radius - lane_sum(given * (weights + block[heir]))
+            if left >= 0:  # the two share what is given
+                kept = min(left / (toll - block[heir]), moved)
+                received = if_equal(entries, float(heir), moved - kept, if_equal(entries, float(receiver), kept, 0.0))
+                store(work.scratch[CHOSEN], 0, len(width), (masses - given) + received)
+                return True
+            receiver = heir
+        price = _price_of_budget(work, rates, masses * (weights + toll), n, radius, width)
+        above, level = _costs_around(rates, masses * (weights + toll), price)
+        giver = at(int(lane_max(if_equal(rates, price, entries, 0.0), n)))
+        work.pivots[at(pair)] = receiver * at(SHORT_ROW) + giver
+    share = max(radius - above, 0.0) / level if radius - above < level and level > 0 else 1.0
+    given = if_less(price, rates, masses, if_equal(rates, price, masses * share, 0.0))
+    store(
+        work.scratch[CHOSEN], 0, len(width), (masses - given) + if_equal(entries, float(receiver), lane_sum(given), 0.0)
+    )
+    return True
+
+
+_kernel = by_carrying(_route_by_weights, _unit_cost, _in_registers)
+
+
+def kernel(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+    _kernel(game, work, pair, n, has_minor)
 
 
 def _checked(layout: Layout, is_own: Array) -> Layout:
@@ -103,7 +182,8 @@ WEIGHTED_L1 = Kind(
         _read,
         lambda held: {"radius": held.radius, "weights": held.block[0].tolist()},
     ),
-    choose=choose,
+    choose=as_choose(_choice),
+    kernel=kernel,
     rounding=ROUNDING,
     memory=memory_size,
     excess=lambda held, nominal, p, _: (held.block[0] @ np.abs(p - nominal) - held.radius) / (held.block.max() or 1),

@@ -5,10 +5,10 @@ import numpy as np
 from gmpy2 import exp, log, mpfr, sqrt
 
 
-def _root(is_below, low=-1100, high=1100):
+def _root(is_below, low=-1100, high=1100, steps=170):
     """Where a test on a positive number turns false, by bisection on its power of 2."""
     low, high = mpfr(low), mpfr(high)
-    for _ in range(170):
+    for _ in range(steps):
         middle = (low + high) / 2
         low, high = (middle, high) if is_below(2**middle) else (low, middle)
     return 2**low, 2**high
@@ -28,7 +28,7 @@ def _chi_square(n, f, radius):
         room = np.array([max(t - key, 0) for key in f])
         return n @ room, n @ room**2
 
-    t = _root(lambda t: (found := sums(t))[1] > (1 + radius) * found[0] ** 2)[0]
+    t = _root(lambda t: (found := sums(t))[1] > (1 + radius) * found[0] ** 2, steps=500)[0]
     return t - sqrt((1 + radius) * sums(t)[1])
 
 

@@ -13,6 +13,7 @@ from fastolrm.backends.reference.rows import choose
 from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
 from fastolrm.backends.shared.sets import choice_rounding, mass_error
 from fastolrm.model import Layout
+from fastolrm.sets.registry import KINDS
 from fastolrm.sets.wasserstein import LEAST_COORDINATE
 from fastolrm.solvers.games import Arena, game_of, pair_values
 from tests.sets.duals import least_value
@@ -46,7 +47,7 @@ def chosen(game, major, minor, backend):
 
 def edge_case(name, seed):
     random = np.random.default_rng(seed)
-    n = random.choice([1, 2, 2, 3, 3, 5, 8, 9, 20])
+    n = random.choice([1, 2, 2, 3, 3, 5, 8, 9, 16, 20])
 
     def one_of(*options):
         return options[random.integers(len(options))]
@@ -132,3 +133,39 @@ def test_a_likelihood_ball_keeps_every_successor_unless_it_is_infinite(backend):
     for radius, keeps in ((1e6, True), (np.inf, False)):
         game = one_pair([0.5, 0.5], fo.LikelihoodBall(radius, "listed"))
         assert (chosen(game, [1, 0], [0, 0], backend)[0] > 0) == keeps
+
+
+def everyday_rows(name, random):
+    """Rows of every path's lengths, with ties, and with places on a line or in a plane."""
+    for n in (2, 4, 8, 9, 16, 17, 40):
+        for radius in (0.0, 0.02, 0.3, 2.0):
+            nominal = random.dirichlet(np.ones(n)) * (random.random(n) < 0.8) + 0.01 * (np.arange(n) == 0)
+            blocks = random.uniform(0.2, 2, (2, n)), np.sort(random.integers(0, n, (1, n))) / n
+            for block in blocks[: 1 + (name in ("weighted", "wasserstein"))]:
+                yield one_pair(nominal / nominal.sum(), BALLS[name](radius, block))
+
+
+@pytest.mark.parametrize("name", BALLS)
+def test_each_kernel_follows_the_reference_as_values_drift(name):
+    random = np.random.default_rng(0)
+    for game in everyday_rows(name, random):
+        n, work, keys = len(game.successors), make_workspace(game), np.zeros(len(game.successors))
+        for size, digits in ((1, 0), (1, 15), (0.1, 15), (1e-3, 15), (0, 15)):
+            keys = keys + (size * random.normal(size=n)).round(digits)
+            plain = chosen(game, keys, keys, "reference")
+            assert pair_values(game, keys, get_backend("numba"), work)[0] == pytest.approx(plain @ keys, abs=1e-13)
+            swept = work.scratch[CHOSEN, :n]
+            assert swept.min() >= 0 and swept.sum() == pytest.approx(1, abs=1e-14)
+            assert chosen(game, keys, keys, "numba") @ keys == pytest.approx(plain @ keys, abs=1e-13)
+
+
+@pytest.mark.parametrize("name", BALLS)
+def test_a_kernel_runs_uncompiled_on_the_plain_vectors(name):
+    random = np.random.default_rng(1)
+    for game in everyday_rows(name, random):
+        work, keys = make_workspace(game), random.normal(size=len(game.successors))
+        work.scratch[[MAJOR, MINOR], : len(keys)] = keys
+        with np.errstate(all="ignore"):
+            KINDS[game.kinds[0]].kernel(game, work, 0, len(keys), False)
+        found = work.scratch[CHOSEN, : len(keys)] @ keys
+        assert found == pytest.approx(chosen(game, keys, keys, "reference") @ keys, abs=1e-13)

@@ -139,6 +139,18 @@ def lane_at(_: Any, lanes: Any, index: Any) -> Any:
     return types.float64(lanes, types.intp), lambda _, builder, __, values: builder.extract_element(*values)
 
 
+def _shifter(direction: int) -> Any:
+    def shift(_: Any, lanes: Any, distance: Any) -> Any:
+        sources = [min(max(lane + direction * len(distance), 0), lanes.width - 1) for lane in range(lanes.width)]
+        mask = ir.Constant(ir.VectorType(_INT, lanes.width), list(map(_INT, sources)))
+        return lanes(lanes, distance), lambda _, builder, __, values: builder.shuffle_vector(values[0], values[0], mask)
+
+    return intrinsic(shift)
+
+
+from_below, from_above = _shifter(-1), _shifter(1)
+
+
 def _selector(comparison: str) -> Any:
     def select(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         lanes = next(kind for kind in (left, right) if isinstance(kind, Lanes))

@@ -1,4 +1,4 @@
-"""Short vectors of floats, in which the sets go through a row. A kernel keeps them in registers."""
+"""Short vectors of floats, in which the sets' kernels go through a row. Compiled, they live in registers."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from fastolrm.model.ragged import Array
 
 WIDTH = 8
-EIGHT = (0,) * WIDTH  # a width is given as a tuple of that length
+EIGHT, SIXTEEN = (0,) * WIDTH, (0,) * 2 * WIDTH  # a width is given as a tuple of that length
 
 
 def zeros(width: Any) -> Array:
@@ -29,6 +29,19 @@ def store(array: Array, start: Any, count: Any, lanes: Array) -> None:
 def gather(array: Array, indices: Array) -> Array:
     """The entries at indices that are given as floats."""
     return array[indices.astype(int)]
+
+
+def lane_at(lanes: Array, index: Any) -> Any:
+    return lanes[index]
+
+
+def from_below(lanes: Array, distance: Any) -> Array:
+    """Each lane takes the one that is so far below it, or else the first. A distance is given as a width is."""
+    return lanes[np.maximum(np.arange(len(lanes)) - len(distance), 0)]
+
+
+def from_above(lanes: Array, distance: Any) -> Array:
+    return from_below(lanes[::-1], distance)[::-1]
 
 
 def if_less(left: Any, right: Any, then: Any, otherwise: Any) -> Array:
