@@ -15,6 +15,14 @@ class SetOption(NamedTuple):
     help: str
     needs: tuple[str, ...] = ()  # further options, which become the ball's next arguments
     allows: tuple[str, ...] = ()
+    largest: float | None = None
+
+
+class _Size(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if np.isnan(size := super().convert(value, param, ctx)):  # which passes every test of a range
+            self.fail(f"{value} is not a number.", param, ctx)
+        return size
 
 
 BALLS = {
@@ -22,7 +30,9 @@ BALLS = {
         sets.L1Ball, "Let nature move each distribution by R in L1 norm.", ("support",), ("weights", "per_state")
     ),
     "linf": SetOption(sets.LinfBall, "Let it move each probability by R."),
-    "contamination": SetOption(sets.Contamination, "Let it replace the share R of each distribution.", ("support",)),
+    "contamination": SetOption(
+        sets.Contamination, "Let it replace the share R of each distribution.", ("support",), largest=1
+    ),
     "kl": SetOption(sets.KLBall, "Let it choose any p with KL(p, nominal) up to R.", (), ("per_state",)),
     "likelihood": SetOption(sets.LikelihoodBall, "Let it choose any p with KL(nominal, p) up to R.", ("support",)),
     "chi_square": SetOption(sets.ChiSquareBall, "Let it choose any p with a chi-square divergence up to R."),
@@ -48,7 +58,7 @@ def set_options(command: Callable[..., None]) -> Callable[..., None]:
     for name, settings in reversed(ARGUMENTS.items()):
         command = click.option(_flag(name), **settings)(command)
     for name, option in reversed(BALLS.items()):
-        command = click.option(_flag(name), type=click.FloatRange(0), metavar="R", help=option.help)(command)
+        command = click.option(_flag(name), type=_Size(0, option.largest), metavar="R", help=option.help)(command)
     return command
 
 

@@ -10,9 +10,11 @@ from fastolrm.model.errors import ModelError
 from fastolrm.model.inputs import as_floats
 from fastolrm.model.labelled import by_state, check_unlabelled, is_pandas
 from fastolrm.model.layout import Layout, entry_keys
-from fastolrm.model.ragged import Array, owners, take_rows
-from fastolrm.model.relisting import relisted
+from fastolrm.model.ragged import Array, owners, reduce_rows, take_rows
+from fastolrm.model.relisting import locate, pays_per_successor, relisted
 from fastolrm.model.repeats import is_repeat
+from fastolrm.sets.registry import REACHES_UNLISTED
+from fastolrm.sets.weighted_l1 import WEIGHTED_L1, block_row
 
 MOST_ADDED_ENTRIES = 5 * 10**7  # when rows must list every state
 
@@ -28,10 +30,10 @@ class _Rows:
 class ModelRows(_Rows):
     """All rows. `as_matrix` turns an argument shaped like P into one row per pair, in the model's order."""
 
-    def __init__(self, layout: Layout, as_matrix: Callable[[Any, str], sparse.csr_array]) -> None:
+    def __init__(self, layout: Layout, is_added: Array, as_matrix: Callable[[Any, str], sparse.csr_array]) -> None:
         self.n_states, self.row_start, self.error = layout.n_states, layout.row_start, layout.error
         self.successors, self.nominal, self._as_matrix = layout.successors, layout.probabilities, as_matrix
-        self._layout = layout
+        self._layout, self.is_added = layout, is_added
 
     def per_entry(self, values: Any, name: str) -> Array:
         if is_pandas(values, 2):
@@ -48,10 +50,10 @@ class ModelRows(_Rows):
 class PairRow(_Rows):
     """One row. Its errors name no pair, as the caller adds that."""
 
-    def __init__(self, layout: Layout, pair: int) -> None:
+    def __init__(self, layout: Layout, is_added: Array, pair: int) -> None:
         self.successors, self.nominal = layout.successors[layout.row(pair)], layout.probabilities[layout.row(pair)]
         self.n_states, self.row_start = layout.n_states, np.array([0, len(self.successors)])
-        self._layout = layout
+        self._layout, self.is_added = layout, is_added[layout.row(pair)]
 
     def per_entry(self, values: Any, name: str) -> Array:
         values = self.per_state(values, name)
@@ -66,8 +68,10 @@ class PairRow(_Rows):
         return ModelError(cause)
 
 
-def listing_all_states(layout: Layout, pairs: Array) -> Layout:
-    """The layout in which the rising pairs list every state, and keep their outcomes apart."""
+def listing_all_states(layout: Layout, pairs: Array) -> tuple[Layout, Array]:
+    """The layout in which the rising pairs list every state and keep their outcomes apart, and its new entries."""
+    if not len(pairs):
+        return layout, np.zeros(layout.n_transitions, bool)
     n = layout.n_states
     entries = take_rows(layout.row_start, pairs)[1]
     if len(pairs) * n - len(entries) > MOST_ADDED_ENTRIES:
@@ -75,7 +79,29 @@ def listing_all_states(layout: Layout, pairs: Array) -> Layout:
         raise ModelError(f'{cause}; use support="listed"')
     repeated = entry_keys(layout)[entries[is_repeat(layout.row_start, layout.successors)[entries]]]
     keys = np.sort(np.append(pairs.astype(np.int64)[:, None] * n + np.arange(n), repeated), kind="stable")
-    return relisted(layout, pairs, np.bincount(keys // n)[pairs], keys % n)
+    wider = relisted(layout, pairs, np.bincount(keys // n)[pairs], keys % n)
+    return wider, ~locate(entry_keys(layout), entry_keys(wider))[1]
+
+
+def without_added_states(layout: Layout, pairs: Array | slice = slice(None)) -> Layout:
+    """Before the pairs get other sets: they stop listing the states that only a set over all states had added."""
+    if layout.reward_table is None and layout.shape_data is None:
+        return layout
+    lengths, is_added = np.diff(layout.row_start), np.zeros(layout.n_transitions, bool)
+    if layout.reward_table is not None:  # dense rewards come with dense rows, which list no zero of their own
+        is_added = np.repeat(REACHES_UNLISTED[layout.kinds] & pays_per_successor(layout), lengths)
+    if layout.shape_start is not None and layout.shape_data is not None and WEIGHTED_L1.number in layout.kinds:
+        marks = block_row(layout.row_start, layout.shape_start, layout.shape_data, 1)
+        is_added |= np.repeat(layout.kinds == WEIGHTED_L1.number, lengths) & (marks != 0)
+    is_chosen = np.zeros(layout.n_pairs, bool)
+    is_chosen[pairs] = True
+    is_kept = ~(is_added & np.repeat(is_chosen, lengths) & (layout.probabilities == 0))
+    if is_kept.all():
+        return layout
+    counts = reduce_rows(np.add, is_kept.astype(np.int32), layout.row_start)
+    is_shorter = counts < lengths
+    successors = layout.successors[is_kept & np.repeat(is_shorter, lengths)]
+    return relisted(layout, np.flatnonzero(is_shorter), counts[is_shorter], successors)
 
 
 def as_blocks(columns: Array, row_start: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastolrm.model import kinds
-from fastolrm.model.ball_rows import PairRow, listing_all_states
+from fastolrm.model.ball_rows import PairRow, listing_all_states, without_added_states
 from fastolrm.model.errors import MAX_ACTION, ModelError
 from fastolrm.model.inputs import as_floats, as_integers
 from fastolrm.model.labelled import check_unlabelled
@@ -58,16 +58,22 @@ def named_pairs(layout: Layout, keys: list[Any]) -> Array:
     return pairs
 
 
+def _follows_listing(given: UncertaintySet) -> bool:
+    """Whether the set may depend on which successors of probability 0 its pair lists, without naming them."""
+    return isinstance(given, Ball) or (isinstance(given, Simplex) and given.successors is None)
+
+
 def with_pair_sets(layout: Layout, pairs: Array, sets: list[UncertaintySet]) -> Layout:
-    if widened := [pair for pair, given in zip(pairs, sets, strict=True) if getattr(given, "lists_all_states", False)]:
-        layout = listing_all_states(layout, np.unique(widened))
+    layout = without_added_states(layout, pairs[[_follows_listing(given) for given in sets]])
+    widened = pairs[[getattr(given, "lists_all_states", False) for given in sets]]
+    layout, is_added = listing_all_states(layout, np.unique(widened))
     described: dict[int, Described] = {}
     for index in np.argsort(pairs).tolist():
         if (pair := int(pairs[index])) in described:
             raise layout.error(pair, "the pair is given two sets, by name and by number")
         try:
             if isinstance(given := sets[index], Ball):
-                described[pair] = _describe_ball(given, PairRow(layout, pair))
+                described[pair] = _describe_ball(given, PairRow(layout, is_added, pair))
             else:
                 described[pair] = _describe(given, layout.successors[layout.row(pair)], layout)
         except ModelError as error:

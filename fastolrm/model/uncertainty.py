@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from fastolrm.model import kinds
-from fastolrm.model.ball_rows import ModelRows, as_blocks, listing_all_states
+from fastolrm.model.ball_rows import ModelRows, as_blocks, listing_all_states, without_added_states
 from fastolrm.model.errors import ModelError
 from fastolrm.model.inputs import as_floats, as_rows, per_pair
 from fastolrm.model.labelled import by_state, check_unlabelled, is_pandas
 from fastolrm.model.layout import Layout
 from fastolrm.model.pair_sets import named_pairs, with_pair_sets
 from fastolrm.model.pair_tables import by_pair
+from fastolrm.model.ragged import first_outside
 from fastolrm.model.relisting import (
     pays_per_successor,
     relisted,
@@ -67,6 +68,8 @@ def with_sets(
 
 
 def with_kind(layout: Layout, kind: int) -> Layout:
+    if kind in (kinds.POINT, kinds.SIMPLEX):  # the callers of other kinds hold values for the entries as they stand
+        layout = without_added_states(layout)
     set_kinds = np.full(layout.n_pairs, kind, np.uint8)
     return replace(layout, kinds=set_kinds, shape_start=None, shape_data=None, per_state=False)
 
@@ -105,14 +108,14 @@ def _with_balls(layout: Layout, ball: Ball, order: RowOrder) -> Layout:
     if sizes.shape == (layout.n_pairs,):
         sizes = radii_in_model_order(layout, sizes, order)
     sizes = per_pair(layout, sizes, ball.size_name)
-    if ball.lists_all_states:
-        layout = listing_all_states(layout, np.arange(layout.n_pairs))
+    widened = np.arange(layout.n_pairs if ball.lists_all_states else 0)
+    layout, is_added = listing_all_states(without_added_states(layout), widened)
 
     def as_matrix(values: Any, name: str) -> sparse.csr_array:
         rows = like_transitions(layout, values, name)
         return rows_in_model_order(layout, rows, name, order) if values.ndim == 2 else rows
 
-    stored = ball.stored(ModelRows(layout, as_matrix), sizes)
+    stored = ball.stored(ModelRows(layout, is_added, as_matrix), sizes)
     lower, upper = stored.bounds or (None, None)
     starts, data = (None, None) if stored.columns is None else as_blocks(stored.columns, layout.row_start)
     layout = with_kind(layout, stored.kind)
@@ -128,11 +131,17 @@ def _with_shared_radii(layout: Layout, ball: L1Ball | KLBall, order: RowOrder) -
         layout = _with_balls(layout, ball, order)
     else:
         raise ModelError(f"PerState needs one radius, or one per state ({layout.n_states},), not {radii.shape}")
+    assert layout.radii is not None
+    if (pair := first_outside(layout.radii, 0, np.inf)) is not None:
+        where = f"state {layout.shown_state(layout.states[pair])}: " if radii.ndim else ""
+        error = ModelError(f"{where}the radius {layout.radii[pair]} is negative or NaN")
+        error.state = int(layout.states[pair]) if radii.ndim else None
+        raise error
     return replace(layout, per_state=True)
 
 
 def _with_intervals(layout: Layout, interval: Interval, order: RowOrder) -> Layout:
-    given = {"lower": interval.lower, "upper": interval.upper}
+    given: dict[str, Any] = {"lower": interval.lower, "upper": interval.upper}
     for name, bound in given.items():
         check_unlabelled(bound, name)
     given = {name: bound if sparse.issparse(bound) else as_floats(bound, name) for name, bound in given.items()}

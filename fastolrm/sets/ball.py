@@ -1,9 +1,16 @@
 """Sets that users describe by a size around the nominal distribution."""
 
-from typing import Any, ClassVar, NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+
+from fastolrm.hints import ArrayLike
 from fastolrm.model.errors import ModelError
 from fastolrm.model.ragged import Array
+
+Sizes: TypeAlias = float | ArrayLike | Mapping[Any, float]
+"""One number for all pairs, or one for each, in order or by name."""
 
 
 class Rows(Protocol):
@@ -13,6 +20,7 @@ class Rows(Protocol):
     row_start: Array
     successors: Array
     nominal: Array
+    is_added: Array  # per entry: whether it is listed only because the set `lists_all_states`
 
     def per_state(self, values: Any, name: str) -> Array:
         """An argument as floats, in the order of the states if it is labelled by them."""
@@ -37,12 +45,24 @@ class Ball:
 
     size_name: ClassVar[str] = "radius"  # the argument that may be given per pair
 
+    def __post_init__(self) -> None:
+        if isinstance(size := getattr(self, self.size_name), bool | np.bool_ | str | None):
+            cause = f"must be a number, or hold one for each pair, not {size!r}"
+            raise ModelError(f"the {self.size_name} of {type(self).__name__} {cause}")
+
     @property
     def lists_all_states(self) -> bool:
-        """Whether each row must first list every state."""
+        """Whether each row must first list every state.
+
+        :meta private:
+        """
         return False
 
     def stored(self, rows: Rows, sizes: Array) -> Stored:
+        """These rows' sets, given the size of each.
+
+        :meta private:
+        """
         raise NotImplementedError
 
 

@@ -15,7 +15,7 @@ from fastolrm.backends.reference.lanes import (
     zeros,
 )
 from fastolrm.model.ragged import Array
-from fastolrm.sets.ball import Ball, Rows, Stored
+from fastolrm.sets.ball import Ball, Rows, Sizes, Stored
 from fastolrm.sets.kind import (
     LARGEST_RADIUS,
     Kind,
@@ -46,22 +46,31 @@ FIRM_SHARE = 1 + 1e-9  # dropping the mass m costs m / (1 − m)
 
 @dataclass(frozen=True, eq=False)
 class ChiSquareBall(Ball):
-    """The distributions p with Σ (p − nominal)² / nominal ≤ radius. They add no successor to the nominal's.
+    """The distributions p with Σ (p − nominal)² / nominal ≤ radius.
+
+    Nature's choice is p ∝ nominal·max(0, t − value), for the t that spends the radius. It adds no successor to the
+    nominal's. Until it drops one, it takes √(radius × variance) from the mean.
 
     Parameters
     ----------
-    radius : float or array_like
-        One number, a table [s, a], or one value per pair.
+    radius : float, array_like or dict
+        At least 0: one number, a table [s, a], one value per pair, or a dict by (state, action).
+
+    Raises
+    ------
+    ModelError
+        If the radius is None, a bool or text. `MDP.with_uncertainty` raises it too, if a radius is negative or NaN,
+        or the radii have the wrong shape.
 
     Examples
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
-    >>> fo.solve_finite_horizon(coin.with_uncertainty(ChiSquareBall(0.04)), 1).value[0].round(3)
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.ChiSquareBall(0.04)), 1).value[0].round(3)
     array([0.4, 0. ])
     """
 
-    radius: Any
+    radius: Sizes
 
     def stored(self, rows: Rows, sizes: Array) -> Stored:
         return Stored(NUMBER, sizes)

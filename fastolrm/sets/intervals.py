@@ -8,13 +8,14 @@ import numpy as np
 
 from fastolrm.backends.scratch import CAPS, CHOSEN, MAJOR, MINOR
 from fastolrm.backends.shared.heap import build_heap, pop
+from fastolrm.hints import Matrix, States
 from fastolrm.model import kinds
 from fastolrm.model.distributions import SUM_TOLERANCE, sum_slack
 from fastolrm.model.errors import ModelError
 from fastolrm.model.layout import Layout
 from fastolrm.model.ragged import Array, first_outside, reduce_rows
 from fastolrm.model.repeats import omits_states
-from fastolrm.sets.ball import Ball, Rows, Stored, check_support
+from fastolrm.sets.ball import Ball, Rows, Sizes, Stored, check_support
 from fastolrm.sets.budgets import DUST, spend
 from fastolrm.sets.kind import (
     INTERVAL_VECTORS,
@@ -32,31 +33,62 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Interval:
-    """The distributions with lower ≤ p ≤ upper. For a whole model, each bound is shaped like P."""
+    """The distributions p with lower ≤ p ≤ upper.
 
-    lower: Any
-    upper: Any
-    successors: Any = None
-
-
-@dataclass(frozen=True, eq=False)
-class LinfBall(Ball):
-    """The distributions p on the listed successors with max |p − nominal| ≤ radius. It is stored as intervals.
+    Nature starts from the lower bounds, and gives the remaining mass to the worst outcomes first.
 
     Parameters
     ----------
-    radius : float or array_like
-        One number, a table [s, a], or one value per pair.
+    lower, upper : array_like or sparse matrix
+        For a whole model, each is shaped like P or has one value per transition. For one pair, each is a vector.
+    successors : collection of states, optional
+        The state behind each value. Without it, there is one per state, or one per successor that the pair lists.
+
+    Raises
+    ------
+    ModelError
+        `MDP.with_uncertainty` raises it, if the bounds have the wrong shape or hold no distribution.
 
     Examples
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
-    >>> fo.solve_finite_horizon(coin.with_uncertainty(LinfBall(0.1)), 1).value[0].round(3)
+    >>> boxed = coin.with_uncertainty({(0, 0): fo.Interval([0.3, 0.4], [0.7, 0.9])})
+    >>> fo.solve_finite_horizon(boxed, 1).value[0].round(3)
     array([0.4, 0. ])
     """
 
-    radius: Any
+    lower: Matrix
+    upper: Matrix
+    successors: States | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LinfBall(Ball):
+    """The distributions p on the listed successors with max |p − nominal| ≤ radius.
+
+    It is stored as the intervals from max(nominal − radius, 0) to min(nominal + radius, 1).
+
+    Parameters
+    ----------
+    radius : float, array_like or dict
+        At least 0: one number, a table [s, a], one value per pair, or a dict by (state, action).
+
+    Raises
+    ------
+    ModelError
+        If the radius is None, a bool or text. `MDP.with_uncertainty` raises it too, if a radius is negative or NaN,
+        or the radii have the wrong shape.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.LinfBall(0.1)), 1).value[0].round(3)
+    array([0.4, 0. ])
+    """
+
+    radius: Sizes
 
     def stored(self, rows: Rows, sizes: Array) -> Stored:
         if (row := first_outside(sizes, 0, np.inf)) is not None:
@@ -67,29 +99,38 @@ class LinfBall(Ball):
 
 @dataclass(frozen=True, eq=False)
 class Contamination(Ball):
-    """The distributions (1 − rate)·nominal + rate·q, for any distribution q. It is stored as intervals.
+    """The distributions (1 − rate)·nominal + rate·q, for any distribution q.
+
+    Nature puts all of q on the worst outcome. The set is stored as intervals, each of width `rate`.
 
     Parameters
     ----------
-    rate : float or array_like
-        From 0 to 1: one number, a table [s, a], or one value per pair.
+    rate : float, array_like or dict
+        From 0 to 1: one number, a table [s, a], one value per pair, or a dict by (state, action).
     support : {"all", "listed"}
         The states on which q may lie: any, or the pair's listed successors.
+
+    Raises
+    ------
+    ModelError
+        If the rate is None, a bool or text, or the support is neither of the two. `MDP.with_uncertainty` raises it
+        too, if a rate is out of range or of the wrong shape, or the set reaches a successor that has no reward.
 
     Examples
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
-    >>> fo.solve_finite_horizon(coin.with_uncertainty(Contamination(0.2, "listed")), 1).value[0].round(3)
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.Contamination(0.2, "listed")), 1).value[0].round(3)
     array([0.4, 0. ])
     """
 
     size_name: ClassVar[str] = "rate"
 
-    rate: Any
+    rate: Sizes
     support: Literal["all", "listed"]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_support(self.support)
 
     def stored(self, rows: Rows, sizes: Array) -> Stored:

@@ -8,10 +8,11 @@ import numpy as np
 
 from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
 from fastolrm.backends.shared.heap import build_heap, first_in_order, pop
+from fastolrm.hints import Matrix, StateValues
 from fastolrm.model import kinds
 from fastolrm.model.layout import Layout
 from fastolrm.model.ragged import Array
-from fastolrm.sets.ball import Ball, Rows, Stored, check_support
+from fastolrm.sets.ball import Ball, Rows, Sizes, Stored, check_support
 from fastolrm.sets.budgets import DUST, spend
 from fastolrm.sets.kind import (
     L1_VECTORS,
@@ -32,29 +33,42 @@ FIRM_SHARE = 0.5 + 1e-9  # of the radius can be taken from one successor, with r
 class L1Ball(Ball):
     """The distributions p with Σ weights·|p − nominal| ≤ radius.
 
+    Without weights, nature moves radius / 2 of the mass from the best outcomes to the worst, and a radius of 2 allows
+    any distribution. With them, moving a unit of mass costs the sum of the two outcomes' weights.
+
     Parameters
     ----------
-    radius : float or array_like
-        One number, a table [s, a], or one value per pair.
+    radius : float, array_like or dict
+        At least 0: one number, a table [s, a], one value per pair, or a dict by (state, action).
     support : {"all", "listed"}
         The states to which nature may move mass: any, or the pair's listed successors.
-    weights : array_like, optional
-        At least 0: one per state, or shaped like P. By default all are 1. With weights and "all", each pair lists
-        every state.
+    weights : array_like, sparse matrix or dict, optional
+        One per state, or shaped like P. Each is 0, or from 1e-100 to 1e100; by default 1. With weights and "all", each
+        pair lists every state.
+
+    Raises
+    ------
+    ModelError
+        If the radius is None, a bool or text, or the support is neither of the two. `MDP.with_uncertainty` raises
+        it too, if a radius or a weight is out of range or of the wrong shape, or the set reaches a successor that
+        has no reward.
 
     Examples
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
-    >>> fo.solve_finite_horizon(coin.with_uncertainty(L1Ball(0.4, "listed", [1, 3])), 1).value[0].round(3)
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.L1Ball(0.2, "listed")), 1).value[0].round(3)
     array([0.4, 0. ])
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.L1Ball(0.2, "listed", [1, 3])), 1).value[0].round(3)
+    array([0.45, 0.  ])
     """
 
-    radius: Any
+    radius: Sizes
     support: Literal["all", "listed"]
-    weights: Any = None
+    weights: StateValues | Matrix | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_support(self.support)
 
     @property
@@ -64,7 +78,9 @@ class L1Ball(Ball):
     def stored(self, rows: Rows, sizes: Array) -> Stored:
         if self.weights is None:
             return Stored(kinds.L1_ALL if self.support == "all" else kinds.L1_LISTED, sizes)
-        return Stored(WEIGHTED_L1.number, sizes, columns=rows.per_entry(self.weights, "weights")[None])
+        weights = rows.per_entry(self.weights, "weights")
+        columns = np.array([weights, rows.is_added]) if rows.is_added.any() else weights[None]
+        return Stored(WEIGHTED_L1.number, sizes, columns=columns)
 
 
 def l1_choice(nominal: Array, radius: float, major: Array, minor: Array) -> Array:

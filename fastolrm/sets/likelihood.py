@@ -26,7 +26,7 @@ from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
 from fastolrm.backends.shared.heap import precedes
 from fastolrm.model.distributions import EPS
 from fastolrm.model.ragged import Array
-from fastolrm.sets.ball import Ball, Rows, Stored, check_support
+from fastolrm.sets.ball import Ball, Rows, Sizes, Stored, check_support
 from fastolrm.sets.kind import (
     LARGEST_RADIUS,
     Kind,
@@ -70,27 +70,39 @@ LAST_STEP = 1e-6  # in the logarithm of the gap; the cube of this is lost in rou
 
 @dataclass(frozen=True, eq=False)
 class LikelihoodBall(Ball):
-    """The distributions p with Σ nominal·log(nominal / p) ≤ radius. They keep every successor of the nominal.
+    """The distributions p with Σ nominal·log(nominal / p) ≤ radius.
+
+    If the nominal holds the frequencies of N draws, these are the distributions whose log-likelihood is within N·radius
+    of the largest. Nature's choice is p ∝ nominal / (value − ν), for the ν that spends the radius. It keeps every
+    successor of the nominal, and may give the others up to 1 − exp(−radius).
 
     Parameters
     ----------
-    radius : float or array_like
-        One number, a table [s, a], or one value per pair.
+    radius : float, array_like or dict
+        At least 0: one number, a table [s, a], one value per pair, or a dict by (state, action).
     support : {"all", "listed"}
         The states to which nature may move mass: any, or the pair's listed successors.
+
+    Raises
+    ------
+    ModelError
+        If the radius is None, a bool or text, or the support is neither of the two. `MDP.with_uncertainty` raises
+        it too, if a radius is negative or NaN, or the radii have the wrong shape, or the set reaches a successor
+        that has no reward.
 
     Examples
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
-    >>> fo.solve_finite_horizon(coin.with_uncertainty(LikelihoodBall(0.02, "listed")), 1).value[0].round(3)
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.LikelihoodBall(0.02, "listed")), 1).value[0].round(3)
     array([0.401, 0.   ])
     """
 
-    radius: Any
+    radius: Sizes
     support: Literal["all", "listed"]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_support(self.support)
 
     def stored(self, rows: Rows, sizes: Array) -> Stored:

@@ -23,6 +23,8 @@ SHARING_KINDS = kinds.L1_LISTED, kinds.L1_ALL, WEIGHTED_L1.number, KL.number
 class PerState:
     """An s-rectangular set: the distances of a state's actions from their nominals sum to at most the ball's radius.
 
+    With the ball's distance d, nature picks a p[a] for each action a, with Σ d(p[a], nominal[a]) ≤ radius.
+
     Nature knows the policy's probabilities, but not the action drawn. So the best policy may be randomised, and
     `result.policy` is a table [s, a]. It serves for discounted, finite-horizon and average reward.
 
@@ -31,11 +33,17 @@ class PerState:
     ball : L1Ball or KLBall
         Its radius is one number, or one per state.
 
+    Raises
+    ------
+    ModelError
+        If the ball is of another kind. `MDP.with_uncertainty` raises it too, if a radius is negative or NaN, or
+        differs among the actions of a state.
+
     Examples
     --------
     >>> import fastolrm as fo
     >>> bets = fo.MDP.from_pairs([[0.5, 0.5]] * 2, [[0, 1], [1, 0]], states=[0, 0], actions=[0, 1])
-    >>> result = fo.solve_finite_horizon(bets.with_uncertainty(PerState(fo.L1Ball(0.4, "listed"))), 1)
+    >>> result = fo.solve_finite_horizon(bets.with_uncertainty(fo.PerState(fo.L1Ball(0.4, "listed"))), 1)
     >>> result.value[0].round(3), result.policy[0, 0]
     (array([0.4, 0. ]), array([0.5, 0.5]))
     """

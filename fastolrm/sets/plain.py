@@ -39,7 +39,7 @@ def positive_root(rising: Callable[[float], float]) -> float:
     """Where a function of a positive number passes 0, or the end of the range if it does not."""
     from scipy.optimize import brentq  # slow to import
 
-    index = bisect_left(POWERS_OF_TWO, 0, key=lambda power: rising(ldexp(1, power)))
+    index = bisect_left(POWERS_OF_TWO, 0.0, key=lambda power: rising(ldexp(1, power)))
     high = ldexp(1, POWERS_OF_TWO.start + index)
     if index in (0, len(POWERS_OF_TWO)):
         return high

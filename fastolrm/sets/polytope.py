@@ -8,6 +8,7 @@ from scipy import sparse
 
 from fastolrm.backends.reference.polytope import minimise
 from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
+from fastolrm.hints import ArrayLike, States
 from fastolrm.model import kinds
 from fastolrm.model.errors import ModelError
 from fastolrm.model.inputs import as_floats
@@ -32,13 +33,38 @@ SIMPLEX_ROUNDING = 512  # the simplex method's tolerance on costs, with room for
 
 @dataclass(frozen=True, eq=False)
 class Polytope:
-    """The distributions with a_ub·p ≤ b_ub and a_eq·p = b_eq."""
+    """The distributions p with a_ub·p ≤ b_ub and a_eq·p = b_eq.
 
-    a_ub: Any = None
-    b_ub: Any = None
-    a_eq: Any = None
-    b_eq: Any = None
-    successors: Any = None
+    That p ≥ 0 and Σ p = 1 goes without saying. Nature's choice is a vertex, which the simplex method finds.
+
+    Parameters
+    ----------
+    a_ub, a_eq : array_like of shape (m, n), optional
+        The coefficients of the inequalities and of the equalities, one in each row.
+    b_ub, b_eq : array_like of shape (m,), optional
+        Their right-hand sides.
+    successors : collection of states, optional
+        The state behind each column. Without it, there is one per state, or one per successor that the pair lists.
+
+    Raises
+    ------
+    ModelError
+        `MDP.with_uncertainty` raises it, if the shapes do not fit each other or the successors, or no distribution
+        meets the constraints.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.Polytope([[1, -1]], [0.2])), 1).value[0].round(3)
+    array([0.4, 0. ])
+    """
+
+    a_ub: ArrayLike | None = None
+    b_ub: ArrayLike | None = None
+    a_eq: ArrayLike | None = None
+    b_eq: ArrayLike | None = None
+    successors: States | None = None
 
 
 def polytope_block(polytope: Polytope) -> Array:

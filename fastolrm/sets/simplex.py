@@ -1,12 +1,13 @@
 """Every distribution on the listed successors."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
 from fastolrm.backends.shared.heap import first_in_order
+from fastolrm.hints import States
 from fastolrm.model import kinds
 from fastolrm.model.layout import Layout
 from fastolrm.model.ragged import Array
@@ -23,9 +24,29 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Simplex:
-    """Every distribution on the given successors; by default, on those that the pair lists."""
+    """Every distribution on some successors.
 
-    successors: Any = None
+    Nature simply picks the worst of them, so the model is a game against an opponent who chooses the next state.
+
+    Parameters
+    ----------
+    successors : collection of states, optional
+        By default, those that the pair lists.
+
+    Raises
+    ------
+    ModelError
+        `MDP.with_uncertainty` raises it, if there is no successor, or one is not a state.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.Simplex([1])), 1).value[0].round(3)
+    array([1., 0.])
+    """
+
+    successors: States | None = None
 
 
 def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastolrm.backends.reference.indices import at
 from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
+from fastolrm.hints import ArrayLike, States
 from fastolrm.model import kinds
 from fastolrm.model.distributions import EPS, normalised
 from fastolrm.model.errors import ModelError
@@ -26,10 +27,32 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Vertices:
-    """The convex hull of the rows of `points`."""
+    """The convex hull of some distributions.
 
-    points: Any
-    successors: Any = None
+    Its members are Σ λ[k]·points[k], with λ ≥ 0 and Σ λ = 1. Nature picks the worst of the points, anew at each step.
+
+    Parameters
+    ----------
+    points : array_like of shape (K, n)
+        A distribution in each row.
+    successors : collection of states, optional
+        The state behind each column. Without it, there is one per state, or one per successor that the pair lists.
+
+    Raises
+    ------
+    ModelError
+        `MDP.with_uncertainty` raises it, if a row is not a distribution, or the columns do not fit the successors.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.Vertices([[0.6, 0.4], [0.3, 0.7]])), 1).value[0].round(3)
+    array([0.4, 0. ])
+    """
+
+    points: ArrayLike
+    successors: States | None = None
 
 
 def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:

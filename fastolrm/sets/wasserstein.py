@@ -1,15 +1,17 @@
 """Wasserstein balls of order 1. A pair's block holds its successors' positions, with one axis in each row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from fastolrm.hints import ArrayLike
 from fastolrm.model.errors import ModelError
 from fastolrm.model.layout import Layout
 from fastolrm.model.ragged import Array, first_outside
-from fastolrm.sets.ball import Ball, Rows, Stored
+from fastolrm.sets.ball import Ball, Rows, Sizes, Stored
 from fastolrm.sets.kind import (
     LARGEST_RADIUS,
     FileForm,
@@ -27,25 +29,35 @@ LEAST_COORDINATE = 1e-80  # so that distinct ones differ by more than the least 
 
 @dataclass(frozen=True, eq=False)
 class WassersteinBall(Ball):
-    """The distributions on the listed successors to which the nominal can be carried over a mean distance ≤ radius.
+    """The distributions to which the nominal can be carried over a mean distance ≤ radius.
+
+    This is the Wasserstein distance of order 1, on the listed successors: the least Σ q[i, j]·‖positions[i] −
+    positions[j]‖ over the joint distributions q whose marginals are the nominal and p.
 
     Parameters
     ----------
-    radius : float or array_like
-        One number, a table [s, a], or one value per pair.
-    positions : array_like, shape (S,) or (S, d)
-        Each state's place. Distances are Euclidean, so mass moves freely among outcomes that share a successor.
+    radius : float, array_like or dict
+        At least 0: one number, a table [s, a], one value per pair, or a dict by (state, action).
+    positions : array_like of shape (S,) or (S, d), or dict
+        Each state's place. Each coordinate is 0, or of size 1e-80 to 1e100. Distances are Euclidean, so mass moves
+        freely among outcomes that share a successor.
+
+    Raises
+    ------
+    ModelError
+        If the radius is None, a bool or text. `MDP.with_uncertainty` raises it too, if a radius or a position is
+        out of range or of the wrong shape.
 
     Examples
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
-    >>> fo.solve_finite_horizon(coin.with_uncertainty(WassersteinBall(0.3, [0, 3])), 1).value[0].round(3)
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.WassersteinBall(0.3, [0, 3])), 1).value[0].round(3)
     array([0.4, 0. ])
     """
 
-    radius: Any
-    positions: Any
+    radius: Sizes
+    positions: ArrayLike | Mapping[Any, ArrayLike]
 
     def stored(self, rows: Rows, sizes: Array) -> Stored:
         positions = rows.per_state(self.positions, "positions")

@@ -1,4 +1,6 @@
-"""L1 balls with a weight per entry, which is the pair's block. `L1Ball(weights=)` describes them.
+"""L1 balls with a weight per entry, in the pair's block. `L1Ball(weights=)` describes them.
+
+If the ball made its pair list more states, a second row of the block has 1 for those, so that a later set can undo it.
 
 Moving a unit of mass from one entry to another costs the sum of their weights. So at any price one entry receives all
 that moves (compare Ho, Petrik and Wiesemann 2021).
@@ -158,7 +160,8 @@ def kernel(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) 
 
 def _checked(layout: Layout, is_own: Array) -> Layout:
     assert layout.shape_start is not None
-    if (is_wrong := is_own & (np.diff(layout.shape_start) != np.diff(layout.row_start))).any():
+    sizes, lengths = np.diff(layout.shape_start), np.diff(layout.row_start)
+    if (is_wrong := is_own & (sizes != lengths) & (sizes != 2 * lengths)).any():
         raise layout.error(is_wrong.argmax(), "the set needs one weight per successor")
     weights, error = own_cells(layout, is_own)
     if (cell := first_outside(np.where(weights == 0, 1, weights), LEAST_COST, LARGEST_COST)) is not None:
@@ -170,7 +173,21 @@ def _checked(layout: Layout, is_own: Array) -> Layout:
 def _read(given: Any, length: int) -> PairSet:
     if len(given.weights) != length:
         raise ModelError(f'"weights" has {len(given.weights)} values, but "next" has {length}')
-    return PairSet(NUMBER, given.radius, block=np.array([given.weights], float))
+    if given.added is not None and len(given.added) != length:
+        raise ModelError(f'"added" has {len(given.added)} values, but "next" has {length}')
+    rows = [given.weights] if given.added is None else [given.weights, given.added]
+    return PairSet(NUMBER, given.radius, block=np.array(rows, float))
+
+
+def _written(held: PairSet) -> dict[str, Any]:
+    return {"radius": held.radius, **dict(zip(("weights", "added"), held.block.tolist(), strict=False))}
+
+
+def block_row(row_start: Array, shape_start: Array, shape_data: Array, row: int) -> Array:
+    """One row of every pair's block, as a value per entry. It is 0 where a block has no such row."""
+    lengths = np.diff(row_start)
+    cells = np.repeat(shape_start[:-1] + row * lengths - row_start[:-1], lengths) + np.arange(row_start[-1])
+    return np.where(cells < np.repeat(shape_start[1:], lengths), shape_data.take(cells, mode="clip"), 0)
 
 
 WEIGHTED_L1 = Kind(
@@ -178,15 +195,15 @@ WEIGHTED_L1 = Kind(
     name="a weighted L1 ball",
     form=FileForm(
         "weighted_l1",
-        {"radius": float, "weights": Vector},
+        {"radius": float, "weights": Vector, "added": Vector | None},
         _read,
-        lambda held: {"radius": held.radius, "weights": held.block[0].tolist()},
+        _written,
     ),
     choose=as_choose(_choice),
     kernel=kernel,
     rounding=ROUNDING,
     memory=memory_size,
-    excess=lambda held, nominal, p, _: (held.block[0] @ np.abs(p - nominal) - held.radius) / (held.block.max() or 1),
+    excess=lambda held, nominal, p, _: (held.block[0] @ np.abs(p - nominal) - held.radius) / (held.block[0].max() or 1),
     checked=_checked,
     largest_radius=LARGEST_RADIUS,
     has_block=True,

@@ -47,6 +47,9 @@ def test_each_set(run, options, value):
         ("bet.json --kl 1 --support all", "--support is only for --l1, --contamination, --likelihood"),
         ("bet.json --weights weights", "--weights is only for --l1"),
         ("bet.json --wasserstein 1 --positions ragged", "equally many on each line"),
+        ("bet.json --kl nan", "nan is not a number"),
+        ("bet.json --linf -1", "not in the range"),
+        ("bet.json --contamination 1.5 --support all", "not in the range"),
         ("kl.json --chi-square 1", "would discard the uncertainty sets"),
     ],
 )

@@ -34,3 +34,49 @@ def test_shared_radii_by_name():
 def test_costs_of_moving_that_would_round_to_nothing(faint, ball, cause):
     with pytest.raises(fo.ModelError, match=cause):
         fo.MDP.from_pairs([[1 - faint, faint]], [0], [0], [0]).with_uncertainty(ball)
+
+
+@pytest.mark.parametrize("size", [None, True, np.True_, "0.1"])
+def test_a_size_that_is_no_number(size):
+    with pytest.raises(fo.ModelError, match=r"the radius of KLBall must be a number.*not "):
+        fo.KLBall(size)
+    with pytest.raises(fo.ModelError, match="the rate of Contamination must be a number"):
+        fo.Contamination(size, "all")
+
+
+def test_a_bad_shared_radius_blames_its_state():
+    mdp = fo.MDP.from_dense(np.full((2, 2, 2), 0.5), [1, 0]).with_names(["a", "b"])
+    with pytest.raises(fo.ModelError, match=r"^state 'b': the radius -1.0 is negative") as caught:
+        mdp.with_uncertainty(fo.PerState(fo.KLBall([0, -1])))
+    assert (caught.value.state, caught.value.action) == (1, None)
+    with pytest.raises(fo.ModelError, match=r"^the radius nan"):
+        mdp.with_uncertainty(fo.PerState(fo.KLBall(np.nan)))
+
+
+WEIGHTED = fo.L1Ball(0.2, "all", [1, 2, 3])
+DENSE = fo.MDP.from_dense([[[0.5, 0.5, 0]], [[0, 1, 0]], [[0, 0, 1]]], np.arange(9.0)[::-1].reshape(3, 1, 3))
+WITH_OWN_ZERO = fo.MDP.from_transitions(3, [0, 0, 1, 2], [0] * 4, [0, 1, 1, 2], [1, 0, 1, 1], [2, 2, 1, 0])
+
+
+@pytest.mark.parametrize(
+    ("mdp", "first"),
+    [
+        *((DENSE, ball) for ball in (fo.L1Ball(0.2, "all"), fo.Contamination(0.1, "all"), WEIGHTED)),
+        *((WITH_OWN_ZERO, sets) for sets in (WEIGHTED, {(0, 0): WEIGHTED}, fo.PerState(WEIGHTED))),
+    ],
+)
+def test_a_later_set_does_not_reach_the_states_that_an_earlier_one_listed(mdp, first):
+    copy, ball = mdp.with_uncertainty(first), fo.L1Ball(0.2, "listed")
+    assert copy.n_transitions > mdp.n_transitions == copy.without_uncertainty().n_transitions
+    by_pair = dict.fromkeys([(0, 0), (1, 0), (2, 0)], ball)
+    for later in (ball, fo.Simplex(), fo.PerState(ball), WEIGHTED, *([] if copy.per_state else [by_pair])):
+        direct, indirect = (model.with_uncertainty(later) for model in (mdp, copy))
+        assert np.array_equal(direct.successors, indirect.successors)
+        values = (fo.solve_discounted(model, 0.5, backend="reference").value for model in (direct, indirect))
+        np.testing.assert_allclose(*values, atol=1e-7)
+
+
+@pytest.mark.parametrize("suffix", ["json", "npz"])
+def test_files_keep_which_states_a_weighted_ball_listed(suffix, tmp_path):
+    fo.save(WITH_OWN_ZERO.with_uncertainty(WEIGHTED), path := tmp_path / f"model.{suffix}")
+    assert fo.load(path).without_uncertainty().successors.tolist() == [0, 1, 1, 2]

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fastolrm.backends.game import Chain, Game, Replies
+from fastolrm.backends.game import Chain, Game, Replies, frozen
 from fastolrm.backends.reference.ranking import rank_states
 from fastolrm.backends.reference.sharing import shared_sweep
 from fastolrm.backends.sharing import make_sharing, outcomes_per_state
 from fastolrm.model.ragged import Array, starts_from_lengths
 from fastolrm.sets.kl import KL
+from fastolrm.sets.weighted_l1 import block_row
 from fastolrm.solvers.games import Task
 from fastolrm.solvers.nature import nominal_replies
 from fastolrm.solvers.progress import WORK_PER_CALL
@@ -44,7 +45,10 @@ class Stepper:
             game = own if self.sign > 0 else changed(scaled(own, -1.0), optimistic=~own.optimistic)
         self.game, radii = game, np.zeros(n)
         radii[task.model.states] = task.model.radii
-        self.sharing = make_sharing(game, bool(game.kinds[0] == KL.number), game.shape_data, radii)
+        weights = game.shape_data
+        if len(weights) > len(game.successors):
+            weights = frozen(block_row(game.row_start, game.shape_start, weights, 0))
+        self.sharing = make_sharing(game, bool(game.kinds[0] == KL.number), weights, radii)
         self.follow(mix)
         self.image, self.errors = np.zeros((2, n))
         outcomes = outcomes_per_state(game)
