@@ -37,6 +37,12 @@ class Adversary(ABC):
     pairs : iterable of (state, action), optional
         The pairs under the adversary's control. By default they are those that its choices name, or else all whose
         set is more than a point.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fo.Schedule([(None, {(0, 1): 2})]).pairs
+    ((0, 1),)
     """
 
     _: KW_ONLY
@@ -60,12 +66,18 @@ class Adversary(ABC):
         object.__setattr__(self, name, value)
 
     def choices(self) -> Sequence[Choice]:
-        """The choices that it was given."""
+        """The choices that it was given.
+
+        :meta private:
+        """
         return ()
 
     @abstractmethod
     def script(self, contest: Contest, random: np.random.Generator, policy: Array | None) -> Script:
-        """What to do in one run or, if it watches the policy, against policy[stage, state]."""
+        """What to do in one run or, if it watches the policy, against policy[stage, state].
+
+        :meta private:
+        """
 
 
 @dataclass(frozen=True)
@@ -90,7 +102,7 @@ class Schedule(Adversary):
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_dense([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2).with_uncertainty(fo.Simplex())
-    >>> env = fo.Environment(coin, horizon=1, adversary=Schedule([(3, "best"), (None, "worst")]))
+    >>> env = fo.Environment(coin, horizon=1, adversary=fo.Schedule([(3, "best"), (None, "worst")]))
     >>> fo.run(fo.FixedPolicy(coin, [0, 0]), env, 4).episode_returns
     array([1., 1., 1., 0.])
     """
@@ -128,11 +140,13 @@ class BaitAndSwitch(Adversary):
     Parameters
     ----------
     bait_visits : int, default 1000
+        The visits for which a pair offers the bait.
     switch_visits : int, optional
         After so many visits it goes back to the bait. By default it never does.
     growth : float, default 1
         Each round of bait and switch is this many times as long as the last.
     bait, switch : choice, default "best" and "worst"
+        As in `Adversary`.
     pairs : iterable of (state, action), optional
         As in `Adversary`.
 
@@ -145,7 +159,7 @@ class BaitAndSwitch(Adversary):
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_dense([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2).with_uncertainty(fo.Simplex())
-    >>> env = fo.Environment(coin, horizon=1, adversary=BaitAndSwitch(1, 2))
+    >>> env = fo.Environment(coin, horizon=1, adversary=fo.BaitAndSwitch(1, 2))
     >>> fo.run(fo.FixedPolicy(coin, [0, 0]), env, 4).episode_returns
     array([1., 0., 0., 1.])
     """
@@ -185,6 +199,7 @@ class RandomMembers(Adversary):
     Parameters
     ----------
     hold : int, default 100
+        The visits between two draws.
     pairs : iterable of (state, action), optional
         As in `Adversary`.
 
@@ -192,7 +207,7 @@ class RandomMembers(Adversary):
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_dense([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2).with_uncertainty(fo.Simplex())
-    >>> env = fo.Environment(coin, horizon=1, adversary=RandomMembers(hold=4))
+    >>> env = fo.Environment(coin, horizon=1, adversary=fo.RandomMembers(hold=4))
     >>> len(set(fo.run(fo.FixedPolicy(coin, [0, 0]), env, 4).episode_returns))
     1
     """
@@ -223,7 +238,7 @@ class WorstReply(Adversary):
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_dense([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2).with_uncertainty(fo.Simplex())
-    >>> env = fo.Environment(coin, horizon=1, adversary=WorstReply())
+    >>> env = fo.Environment(coin, horizon=1, adversary=fo.WorstReply())
     >>> fo.run(fo.FixedPolicy(coin, [0, 0]), env, 4).episode_returns
     array([0., 0., 0., 0.])
     """

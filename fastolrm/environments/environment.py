@@ -28,6 +28,7 @@ class Environment:
     Parameters
     ----------
     mdp : MDP
+        The true transitions, and the sets that an adversary may choose from.
     start : state, collection of states, label, or probabilities, optional
         Where each episode starts. The states of a collection or a label are equally likely. Probabilities are a dict
         by state or a vector of floats. The default is the first state or, with `restart`, the label "init" if the
@@ -51,8 +52,9 @@ class Environment:
 
     Examples
     --------
-    >>> walk = MDP.from_transitions(3, [0, 1], [0, 0], [1, 2], [1, 1], [0, 3])  # state 2 is terminal
-    >>> env = Environment(walk, start={0: 0.5, 1: 0.5}, restart=True)
+    >>> import fastolrm as fo
+    >>> walk = fo.MDP.from_transitions(3, [0, 1], [0, 0], [1, 2], [1, 1], [0, 3])  # state 2 is terminal
+    >>> env = fo.Environment(walk, start={0: 0.5, 1: 0.5}, restart=True)
     >>> round(env.minimax_rate, 6)  # 3 in 1.5 steps
     2.0
     """
@@ -134,10 +136,12 @@ class Environment:
         Returns
         -------
         MDP
+            A `RewardlessMDP` if nothing is told.
 
         Examples
         --------
-        >>> env = Environment(MDP.from_dense([[[0.9, 0.1]], [[1, 0]]], [2, 5]))
+        >>> import fastolrm as fo
+        >>> env = fo.Environment(fo.MDP.from_dense([[[0.9, 0.1]], [[1, 0]]], [2, 5]))
         >>> env.known("supports").probabilities, env.known("nothing").reward_range
         (array([0.5, 0.5, 1. ]), (2.0, 5.0))
         """

@@ -34,10 +34,12 @@ def riverswim(n_states: int = 6) -> MDP:
     Parameters
     ----------
     n_states : int, default 6
+        The number of states.
 
     Returns
     -------
     MDP
+        The model, with no sets.
 
     Raises
     ------
@@ -46,6 +48,7 @@ def riverswim(n_states: int = 6) -> MDP:
 
     Examples
     --------
+    >>> from fastolrm.environments import riverswim
     >>> riverswim()
     <MDP: 6 states, 12 pairs, 22 transitions>
     """
@@ -69,13 +72,18 @@ def garnet(n_states: int, n_actions: int = 4, n_successors: int = 10, seed: int 
     Parameters
     ----------
     n_states : int
+        The number of states.
     n_actions : int, default 4
+        The actions of each state.
     n_successors : int, default 10
+        The successors of each pair.
     seed : int, default 0
+        Fixes the model.
 
     Returns
     -------
     MDP
+        The model, with no sets.
 
     Raises
     ------
@@ -84,6 +92,7 @@ def garnet(n_states: int, n_actions: int = 4, n_successors: int = 10, seed: int 
 
     Examples
     --------
+    >>> from fastolrm.environments import garnet
     >>> garnet(20).n_transitions
     800
     """
@@ -112,14 +121,18 @@ def grid_world(rows: int, columns: int, slip: float = 0.3, step_cost: float = 0.
     Parameters
     ----------
     rows, columns : int
+        The size of the grid.
     slip : float, default 0.3
+        The chance of another move than the intended one.
     step_cost : float, default 0
+        What a step outside the goal costs.
     episodic : bool, default False
         Whether the goal leads to an added terminal state, labelled "end".
 
     Returns
     -------
     MDP
+        The model, with no sets.
 
     Raises
     ------
@@ -128,6 +141,7 @@ def grid_world(rows: int, columns: int, slip: float = 0.3, step_cost: float = 0.
 
     Examples
     --------
+    >>> from fastolrm.environments import grid_world
     >>> grid_world(2, 3).labels["goal"].tolist()
     [5]
     """
@@ -161,10 +175,12 @@ def torus(side: int = 31) -> MDP:
     Parameters
     ----------
     side : int, default 31
+        The number of rows, and of columns.
 
     Returns
     -------
     MDP
+        The model, with no sets.
 
     Raises
     ------
@@ -173,6 +189,7 @@ def torus(side: int = 31) -> MDP:
 
     Examples
     --------
+    >>> from fastolrm.environments import torus
     >>> torus(5).n_states
     25
     """
@@ -196,13 +213,16 @@ def machine_replacement(n_states: int, wear: float = 0.2, episodic: bool = False
     Parameters
     ----------
     n_states : int
+        The number of states.
     wear : float, default 0.2
+        The chance that a step wears the machine.
     episodic : bool, default False
         Whether replacing leads to an added terminal state, labelled "end".
 
     Returns
     -------
     MDP
+        The model, with no sets.
 
     Raises
     ------
@@ -211,6 +231,7 @@ def machine_replacement(n_states: int, wear: float = 0.2, episodic: bool = False
 
     Examples
     --------
+    >>> from fastolrm.environments import machine_replacement
     >>> machine_replacement(3).expected_rewards[::2].tolist()
     [1.0, 0.5, 0.0]
     """
@@ -236,13 +257,16 @@ def controlled_queue(
     Parameters
     ----------
     n_states : int
+        The number of states.
     arrival : float, default 0.3
+        The chance that a job arrives in a step.
     service_rates : sequence of float, default (0.15, 0.3, 0.45, 0.6)
         None may exceed 1 − `arrival`.
 
     Returns
     -------
     MDP
+        The model, with no sets.
 
     Raises
     ------
@@ -251,6 +275,7 @@ def controlled_queue(
 
     Examples
     --------
+    >>> from fastolrm.environments import controlled_queue
     >>> controlled_queue(10).n_actions
     4
     """

@@ -34,9 +34,11 @@ def paper_example(switch: int = SWITCH) -> Environment:
     Returns
     -------
     Environment
+        The model, with its sets and its adversary.
 
     Examples
     --------
+    >>> from fastolrm.environments import paper_example
     >>> paper_example().adversarial_pairs
     [(1, 0), (4, 0)]
     """

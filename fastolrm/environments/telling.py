@@ -24,6 +24,13 @@ class RewardlessMDP(MDP):
     ----------
     reward_range : tuple of two floats
         Bounds on the reward, or cost, of a step.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> known = fo.Environment(fo.MDP.from_dense([[[1], [1]]], [[-2, 3]])).known("nothing")
+    >>> fo.OLRM2(known, learn_rewards=True, reward_range=known.reward_range).reward_range
+    (-2.0, 3.0)
     """
 
     reward_range: tuple[float, float]

@@ -38,7 +38,8 @@ class RunResult:
 
     Examples
     --------
-    >>> result = RunResult(np.array([0, 10]), np.array([0.0, 4]), minimax_rate=0.5, flagged={})
+    >>> import fastolrm as fo
+    >>> result = fo.RunResult([0, 10], [0.0, 4.0], minimax_rate=0.5, flagged={})
     >>> result.steps, result.total_reward, result.regret
     (10, 4.0, 1.0)
     """

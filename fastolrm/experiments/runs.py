@@ -41,7 +41,9 @@ def run(
         Any object with `act` and `observe`. If it has `end_episode`, that is called after each episode's last step,
         with the keyword `terminated` if it takes one.
     env : Environment, or a Gymnasium environment with discrete spaces
+        Where it acts.
     steps : int, default 10**6
+        The length of the run.
     seed : int, numpy.random.SeedSequence, numpy.random.Generator or None, default 0
         Drives the transitions, the starts and the adversary.
     points : int, default 1000
@@ -52,6 +54,7 @@ def run(
     Returns
     -------
     RunResult
+        Reward, regret, episodes and flags, with their curves.
 
     Raises
     ------
@@ -63,7 +66,7 @@ def run(
     --------
     >>> import fastolrm as fo
     >>> env = fo.Environment(fo.MDP.from_dense([[[1], [1]]], [[0.25, 1]]), horizon=4)
-    >>> result = run(fo.FixedPolicy(env.mdp, [0]), env, steps=8)
+    >>> result = fo.run(fo.FixedPolicy(env.mdp, [0]), env, steps=8)
     >>> result.episode_returns, result.regret, result.expected_regret
     (array([1., 1.]), 6.0, 6.0)
     """

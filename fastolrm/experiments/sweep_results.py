@@ -116,8 +116,9 @@ class SweepResult:
 
     Examples
     --------
-    >>> runs = {("a", "b", seed): RunResult(np.array([0, 10]), np.array([0.0, seed]), 1.0, {}) for seed in (2, 4)}
-    >>> SweepResult(runs).band("a", "b").mean
+    >>> import fastolrm as fo
+    >>> runs = {("a", "b", seed): fo.RunResult([0, 10], [0.0, seed], 1.0, {}) for seed in (2, 4)}
+    >>> fo.SweepResult(runs).band("a", "b").mean
     array([0., 7.])
     """
 
@@ -147,6 +148,15 @@ class SweepResult:
         Returns
         -------
         Band
+            The times, the means and their margins.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> run = fo.RunResult([0, 10], [0.0, 4.0], 1.0, {(2, 0): 7})
+        >>> result = fo.SweepResult({("a", "b", 0): run})
+        >>> result.band("a", "b").mean
+        array([0., 6.])
         """
         return _band(self._grouped()[learner, environment], measure)
 
@@ -157,6 +167,14 @@ class SweepResult:
         -------
         list of Summary
             One for each learner in each environment.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> run = fo.RunResult([0, 10], [0.0, 4.0], 1.0, {(2, 0): 7})
+        >>> result = fo.SweepResult({("a", "b", 0): run})
+        >>> result.summary()[0].regret
+        6.0
         """
         return [self._summary(names, results) for names, results in self._grouped().items()]
 
@@ -190,6 +208,17 @@ class SweepResult:
         ----------
         path : path
             Its columns `flags` and `episodes` count those so far, and `episode_return` is as in `band`.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> run = fo.RunResult([0, 10], [0.0, 4.0], 1.0, {(2, 0): 7})
+        >>> result = fo.SweepResult({("a", "b", 0): run})
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.to_csv(path := pathlib.Path(folder, "curves.csv"))
+        ...     print(path.read_text().splitlines()[-1])
+        a,b,0,10,4.0,6.0,1,,,,
         """
         curves = ["step", "total_reward", "regret", "flags", "expected_regret", "episodes", "episode_return"]
         _write_csv(path, [*RunKey._fields, *curves, "told"], self._points())
@@ -209,6 +238,18 @@ class SweepResult:
         Parameters
         ----------
         path : path
+            The file to write.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> run = fo.RunResult([0, 10], [0.0, 4.0], 1.0, {(2, 0): 7})
+        >>> result = fo.SweepResult({("a", "b", 0): run})
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.flags_to_csv(path := pathlib.Path(folder, "flags.csv"))
+        ...     print(path.read_text().splitlines()[-1])
+        a,b,0,2,0,7
         """
         rows = (
             (*_cells(key), *map(_cell, pair), step)
@@ -234,11 +275,20 @@ class SweepResult:
         Returns
         -------
         matplotlib.figure.Figure
+            Its legend says what the learners were told.
 
         Raises
         ------
         ValueError
             If no run has this measure.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> run = fo.RunResult([0, 10], [0.0, 4.0], 1.0, {(2, 0): 7})
+        >>> result = fo.SweepResult({("a", "b", 0): run})
+        >>> result.plot(log="xy").axes[0].get_yscale()
+        'log'
         """
         from fastolrm.experiments.sweep_plot import band_figure
 

@@ -79,6 +79,7 @@ def sweep(
     environments : str, path, MDP, Environment or Gymnasium environment; a list, or a dict
         A name such as "garnet:n_states=100" or "gym:Taxi-v4", or a model file. Gymnasium's need a table `P`.
     steps : int, default 100_000
+        The length of each run.
     seeds : int or iterable of int, default 10
         A count, or the seeds themselves.
     told : {"nothing", "rewards", "supports", "everything"}, default "rewards"
@@ -92,6 +93,7 @@ def sweep(
     tell_transitions : bool, default False
         Short for told="everything".
     points : int, default 200
+        The most points on each curve, after the origin.
     max_episodes : int, default 100_000
         As in `run`. Tables and plots need only the curves.
     progress : bool, optional
@@ -100,6 +102,7 @@ def sweep(
     Returns
     -------
     SweepResult
+        The runs, with their table and plots.
 
     Raises
     ------
@@ -108,7 +111,8 @@ def sweep(
 
     Examples
     --------
-    >>> result = sweep("minimax", "riverswim", steps=100, seeds=1)
+    >>> import fastolrm as fo
+    >>> result = fo.sweep("minimax", "riverswim", steps=100, seeds=1)
     >>> result.told, result.summary()[0].expected_regret
     ('rewards', 0.0)
     """
