@@ -15,13 +15,14 @@ from fastolrm.backends.reference.lanes import (
     zeros,
 )
 from fastolrm.model.ragged import Array
-from fastolrm.sets.ball import Ball, Rows, Stored
+from fastolrm.sets.ball import Ball, Rows, Sizes, Stored
 from fastolrm.sets.kind import (
     LARGEST_RADIUS,
     Kind,
     PairSet,
     radius_form,
 )
+from fastolrm.sets.plain import as_choose, kept_positive, tilted
 from fastolrm.sets.tilting import (
     DUST,
     KEYS,
@@ -45,22 +46,31 @@ FIRM_SHARE = 1 + 1e-9  # dropping the mass m costs m / (1 − m)
 
 @dataclass(frozen=True, eq=False)
 class ChiSquareBall(Ball):
-    """The distributions p with Σ (p − nominal)² / nominal ≤ radius. They add no successor to the nominal's.
+    """The distributions p with Σ (p − nominal)² / nominal ≤ radius.
+
+    Nature's choice is p ∝ nominal·max(0, t − value), for the t that spends the radius. It adds no successor to the
+    nominal's. Until it drops one, it takes √(radius × variance) from the mean.
 
     Parameters
     ----------
-    radius : float or array_like
-        One number, a table [s, a], or one value per pair.
+    radius : float, array_like or dict
+        At least 0: one number, a table [s, a], one value per pair, or a dict by (state, action).
+
+    Raises
+    ------
+    ModelError
+        If the radius is None, a bool or text. `MDP.with_uncertainty` raises it too, if a radius is negative or NaN,
+        or the radii have the wrong shape.
 
     Examples
     --------
     >>> import fastolrm as fo
     >>> coin = fo.MDP.from_pairs([[0.5, 0.5]], [[0, 1]], states=[0], actions=[0])
-    >>> fo.solve_finite_horizon(coin.with_uncertainty(ChiSquareBall(0.04)), 1).value[0].round(3)
+    >>> fo.solve_finite_horizon(coin.with_uncertainty(fo.ChiSquareBall(0.04)), 1).value[0].round(3)
     array([0.4, 0. ])
     """
 
-    radius: Any
+    radius: Sizes
 
     def stored(self, rows: Rows, sizes: Array) -> Stored:
         return Stored(NUMBER, sizes)
@@ -69,6 +79,22 @@ class ChiSquareBall(Ball):
 @inline
 def _radius_left(radius: Any, kept: Any, dropped: Any) -> Any:
     return max(radius * kept - dropped, 0.0) if radius * kept >= dropped * (1 - DUST) else -1.0
+
+
+def _tilt(nominal: Array, radius: float, key: Array) -> Array:
+    """Solve as if probabilities could be negative, and drop those that are. The true t is lower still."""
+    is_kept = np.ones(len(key), bool)
+    while True:
+        masses, deviations = nominal[is_kept], key[is_kept] - key[is_kept][nominal[is_kept].argmax()]
+        deviations = deviations / (np.ptp(deviations) or 1)
+        deviations -= masses @ deviations / masses.sum()
+        left, squares = max(radius * masses.sum() - nominal[~is_kept].sum(), 0), masses @ deviations**2
+        ratios = 1 - deviations * (np.sqrt(left) * np.sqrt(masses.sum()) / np.sqrt(squares) if squares else 0)
+        if (ratios > 0).all():
+            chosen = np.zeros(len(key))
+            chosen[is_kept] = kept_positive(masses * ratios / (masses @ ratios), masses)
+            return chosen
+        is_kept[is_kept] = ratios > 0
 
 
 @inline
@@ -90,8 +116,8 @@ def _centre(work: "Workspace", n: int) -> tuple[Any, Any]:
     return kept, lane_sum(squares)
 
 
+@inline
 def _linear_tilt(work: "Workspace", pair: int, keys: Array, n: int, radius: Any, low: Any, high: Any) -> None:
-    """Solve as if probabilities could be negative, and drop those that are. The true t is lower still."""
     dropped = 0.0
     while True:
         rescale(work, keys, n, low, high)
@@ -110,11 +136,11 @@ def _linear_tilt(work: "Workspace", pair: int, keys: Array, n: int, radius: Any,
     choose_in_proportion(work, WEIGHTS, n, 1.0)
 
 
-_choose = on_support(_radius_left, _linear_tilt)
+_kernel = on_support(_radius_left, _linear_tilt)
 
 
-def choose(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
-    _choose(game, work, pair, n, has_minor)
+def kernel(game: "Game", work: "Workspace", pair: int, n: int, has_minor: bool) -> None:
+    _kernel(game, work, pair, n, has_minor)
 
 
 def _excess(held: PairSet, nominal: Array, p: Array, _: float) -> float:
@@ -127,7 +153,8 @@ CHI_SQUARE = Kind(
     number=NUMBER,
     name="a χ² ball",
     form=radius_form("chi_square", NUMBER),
-    choose=choose,
+    choose=as_choose(lambda nominal, radius, keys: tilted(nominal, radius, keys, _radius_left, _tilt)),
+    kernel=kernel,
     rounding=ROUNDING,
     excess=_excess,
     largest_radius=LARGEST_RADIUS,
