@@ -4,8 +4,8 @@ import click
 import numpy as np
 
 import fastolrm as fo
-from bench.learning.models import LEARNERS, UnderTheThreshold, gamble, horizon_of, reward_gamble
 from fastolrm.environments import paper_example
+from tests.learning.models import LEARNERS, UnderTheThreshold, gamble, horizon_of, reward_gamble
 
 # Each gives a model and its adversary for a run of so many steps.
 ADVERSARIES = {

@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 
 import fastolrm as fo
-from bench.learning.models import gamble
 from fastolrm.environments import paper_example
 from fastolrm.environments.paper import STEPS, SWITCH, clairvoyant_total
+from tests.learning.models import gamble
 
 
 def delay(env, bounds, switch, steps, seed, known=None):

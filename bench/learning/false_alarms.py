@@ -3,7 +3,7 @@
 import click
 
 import fastolrm as fo
-from bench.learning.models import LEARNERS, horizon_of, stochastic_case
+from tests.learning.models import LEARNERS, horizon_of, stochastic_case
 
 
 def false_alarms(learner, runs, steps):

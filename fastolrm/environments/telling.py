@@ -29,7 +29,7 @@ class RewardlessMDP(MDP):
     --------
     >>> import fastolrm as fo
     >>> known = fo.Environment(fo.MDP.from_dense([[[1], [1]]], [[-2, 3]])).known("nothing")
-    >>> fo.OLRM2(known, learn_rewards=True, reward_range=known.reward_range).reward_range
+    >>> fo.OLRM2(known).reward_range
     (-2.0, 3.0)
     """
 

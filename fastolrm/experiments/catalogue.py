@@ -16,7 +16,7 @@ from fastolrm.environments.paper import paper_example
 from fastolrm.environments.telling import Told, reward_range
 from fastolrm.experiments.gymnasium_driver import is_gymnasium
 from fastolrm.experiments.gymnasium_models import made_environment, modelled_environment
-from fastolrm.learners import OLRM, OLRM2, UCRL2, Agent, Minimax, StandardRobust
+from fastolrm.learners import KLUCRL, OLRM, OLRM2, PSRL, UCRL2, Agent, Minimax, SlidingWindowUCRL2, StandardRobust
 from fastolrm.model import MDP
 from fastolrm.model.names import Number
 
@@ -27,6 +27,9 @@ LEARNERS: dict[str, Callable[..., Agent]] = {
     "olrm": OLRM,
     "olrm-tight": partial(OLRM, bounds="tight"),
     "ucrl2": UCRL2,
+    "klucrl": KLUCRL,
+    "psrl": PSRL,
+    "sliding-window": SlidingWindowUCRL2,
     "robust": StandardRobust,
     "minimax": Minimax,
 }
@@ -84,9 +87,9 @@ def learner_recipe(learner: Any, env: Environment, told: Told = "rewards") -> Re
 
 
 def _informed(factory: Callable[..., Agent], label: Any, env: Environment, told: Told) -> Callable[..., Agent]:
-    """The factory, set to use the rewards if they are told, and else to learn them. A user's own options stand."""
+    """The factory, set to use what it is told, and to learn the rest. A user's own options stand."""
     chosen = factory.keywords if isinstance(factory, partial) else {}
-    options: dict[str, Any] = {"learn_rewards": told == "nothing"}
+    options: dict[str, Any] = {"learn_rewards": told == "nothing", "use_supports": told in ("supports", "everything")}
     if told == "nothing":
         if not chosen.get("learn_rewards", True):
             raise ValueError(f"{label}: a learner that is told nothing must learn the rewards")

@@ -104,7 +104,14 @@ def _compiled(
                     simulator.face(agent.policy_table())
             before = agent._steps
             try:
-                code = loop(agent._memory, planner and planner._plans, simulator.world, cursors, uniforms, books)
+                code = loop(
+                    agent._memory,
+                    None if planner is None else planner._plans,
+                    simulator.world,
+                    cursors,
+                    uniforms,
+                    books,
+                )
             finally:  # Ctrl-C surfaces here
                 agent._steps, agent._stage = earlier + int(cursor["step"]), int(cursor["stage"])
             uniforms = uniforms[agent._steps - before :]

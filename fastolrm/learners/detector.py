@@ -58,7 +58,7 @@ class Detector:
 def arm(detector: Detector, memory: Memory, plans: Plans, clock: Clock) -> None:
     """Share δ among the pairs that are checked."""
     settings, rules = memory.settings[0], plans.rules[0]
-    odds = max(np.count_nonzero(memory.tallies["is_checked"]), 1) / clock.delta
+    odds = max(int(np.count_nonzero(memory.tallies["is_checked"])), 1) / clock.delta
     settings["bets"], settings["alarm"] = detector.bets, odds / BETS_SHARE
     rules["moves_level"], rules["rewards_level"] = math.log(odds / MOVES_SHARE), math.log(2 * odds / REWARDS_SHARE)
     rules["successor_level"] = math.log(2 * odds * clock.n_states / SUCCESSOR_REWARD_SHARE)

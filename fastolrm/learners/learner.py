@@ -29,6 +29,7 @@ from fastolrm.backends.shared.learner.memory import (
 from fastolrm.backends.shared.learner.outlooks import ROUNDING
 from fastolrm.backends.shared.learner.step import record
 from fastolrm.docstrings import with_shared_text
+from fastolrm.environments.telling import RewardlessMDP
 from fastolrm.hints import BackendName, Seed
 from fastolrm.learners.agent import TableAgent
 from fastolrm.learners.clock import WAITING_SHARE, Clock
@@ -117,6 +118,8 @@ class Learner(TableAgent):
         self._confidence, self._epochs, self._detector = confidence, EpochRule() if epochs is None else epochs, detector
         self._check_parts(window)
         learn_rewards, random = checked_flag(learn_rewards, "learn_rewards"), generator(seed)
+        if isinstance(known, RewardlessMDP):
+            learn_rewards, reward_range = True, known.reward_range if reward_range is None else reward_range
         playable, n_stages = Playable(known), self._horizon or 1
         n_states, n_pairs = playable.mdp.n_states, playable.mdp.n_pairs
         if n_stages * n_pairs > MAX_TABLE:

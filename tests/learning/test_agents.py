@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fastolrm as fo
-from bench.learning.models import LEARNERS, gamble, horizon_of, reward_gamble
 from fastolrm.environments import garnet, grid_world, riverswim
+from tests.learning.models import LEARNERS, gamble, horizon_of, reward_gamble
 
 ALL = {**LEARNERS, "UCRL2": lambda known, seed, **options: fo.UCRL2(known, seed=seed, **options)}
 ODDS = {
@@ -28,7 +28,8 @@ def test_a_flagged_pair_is_planned_for_at_its_worst(name, learn_rewards, bounds)
     agent = fo.OLRM2(mdp, bounds=bounds, learn_rewards=learn_rewards)
     result = fo.run(agent, env, 2_000_000, points=4)
     assert list(result.flagged) == [(0, 0)] and agent.act(0) == 1
-    assert agent.plan.gain[0] == pytest.approx(env.minimax_rate, abs=0.02 if learn_rewards else 1e-7)
+    is_exact = bounds == "tight" and not learn_rewards  # the paper goes on estimating the pairs that are points
+    assert -1e-7 <= agent.plan.gain[0] - env.minimax_rate <= (1e-7 if is_exact else 0.02)
 
 
 def test_a_flagged_pair_of_logged_counts_is_planned_for_at_its_worst():
@@ -36,7 +37,7 @@ def test_a_flagged_pair_of_logged_counts_is_planned_for_at_its_worst():
     logged = fo.MDP.from_counts(counts, [0, 1, 0])
     agent = fo.OLRM(logged, 2, bounds="tight")
     for successor in [1] * 300 + [2] * 100 + [0] * 5:
-        agent.end_episode()
+        agent.end_episode(terminated=False)
         agent.observe(0, 0, 0, successor)
     agent.replan()
     assert list(agent.flagged) == [(0, 0)]
@@ -82,12 +83,20 @@ def test_sets_that_span_all_states_hide_their_centre(learner):
     assert len({(result.total_reward, *result.flagged.items()) for result in results}) == 1
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", ["OLRM2, tight", "OLRM, tight"])
 @pytest.mark.parametrize("sets", [{}, fo.L1Ball(0, "all")])
-def test_point_sets_are_taken_as_known(learner, sets):
+def test_tight_bounds_take_point_sets_as_known(learner, sets):
     env = fo.Environment(garnet(6, 3, 2), horizon=horizon_of(learner))
     informed = fo.run(LEARNERS[learner](env.mdp.with_uncertainty(sets), 0), env, 5000)
     assert informed.total_reward == fo.run(fo.Minimax(env), env, 5000).total_reward
+
+
+@pytest.mark.parametrize("learner", ["OLRM2", "OLRM"])
+def test_the_papers_bounds_estimate_and_check_point_sets_too(learner):
+    env = fo.Environment(garnet(6, 3, 2), horizon=horizon_of(learner))
+    informed, blind = (LEARNERS[learner](known, 0) for known in (env.mdp, env.known()))
+    assert fo.run(informed, env, 5000).total_reward == fo.run(blind, env, 5000).total_reward
+    assert informed.check(0, 0) == blind.check(0, 0) != (0, 0)
 
 
 @pytest.mark.parametrize("learner", ["OLRM2, tight", "OLRM, tight", "UCRL2"])
@@ -102,7 +111,6 @@ def test_learnt_rewards_owe_nothing_to_the_given_ones(learner):
 
 
 @pytest.mark.parametrize("learner", ALL)
-@pytest.mark.filterwarnings("ignore:.*use OLRM for episodes")
 def test_learners_cope_with_terminal_states_and_costs(learner):
     env = fo.Environment(grid_world(2, 2, step_cost=0.1, episodic=True), horizon=5)
     agent = ALL[learner](env.known(), 0)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import fastolrm as fo
-from bench.learning.models import gamble, reward_gamble
 from fastolrm.environments import garnet, grid_world, paper_example, riverswim
+from tests.learning.models import gamble, reward_gamble
 
 LEARNERS = {
     "olrm2": fo.OLRM2,
@@ -16,7 +16,9 @@ LEARNERS = {
     "olrm2-tight-rewards": lambda known, **options: fo.OLRM2(known, bounds="tight", learn_rewards=True, **options),
     "olrm": lambda known, **options: fo.OLRM(known, 3, **options),
     "olrm-tight": lambda known, **options: fo.OLRM(known, 3, bounds="tight", **options),
+    "olrm2-forgiving": lambda known, **options: fo.OLRM2(known, bounds="tight", forgive=True, **options),
     "ucrl2": fo.UCRL2,
+    "sliding-window": lambda known, **options: fo.SlidingWindowUCRL2(known, 400, **options),
 }
 SWITCH = fo.Schedule([(1100, "best"), (None, "worst")])
 ENVIRONMENTS = {
@@ -45,7 +47,6 @@ def recorded(agent):
     return history
 
 
-@pytest.mark.filterwarnings("ignore:.*use OLRM for episodes")
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("name", ENVIRONMENTS)
 def test_all_four_ways_to_run_agree(learner, name):
@@ -78,9 +79,9 @@ def test_the_table_of_transitions_grows_without_losing_any():
     env = fo.Environment(garnet(30, 2, 30))
     agent, recorder = fo.OLRM2(env.known()), Recorder(fo.OLRM2(env.known()))
     assert fo.run(agent, env, 20_000).total_reward == fo.run(recorder, env, 20_000).total_reward
-    keys, counts = np.unique([(s * 2 + a) * 30 + t for s, a, _, t in recorder.history], return_counts=True)
-    moves = np.sort(agent.memory.moves[agent.memory.moves["count"] > 0], order="key")
-    assert len(keys) > 512 and moves["key"].tolist() == keys.tolist() and moves["count"].tolist() == counts.tolist()
+    expected = np.zeros((60, 30), int)
+    np.add.at(expected, tuple(zip(*((s * 2 + a, t) for s, a, _, t in recorder.history), strict=True)), 1)
+    assert np.count_nonzero(expected) > 512 and np.array_equal(agent.counts.transitions.toarray(), expected)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import fastolrm as fo
-from bench.learning.models import gamble, reward_gamble
 from fastolrm.environments import grid_world
+from tests.learning.models import gamble, reward_gamble
 from tests.learning.test_agreement import LEARNERS, Recorder
 
 # Nature can hold play in the state that costs 1 for anything from 0.3 to 0.7 of the time.

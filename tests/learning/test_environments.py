@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fastolrm as fo
-from bench.learning.models import gamble
 from fastolrm.environments import garnet, paper_example, riverswim
+from tests.learning.models import gamble
 from tests.learning.test_agents import ODDS
 from tests.learning.test_agreement import Recorder
 

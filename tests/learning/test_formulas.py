@@ -64,16 +64,18 @@ def test_a_pair_is_flagged_at_the_first_step_past_the_threshold(horizon):
     P, R = np.full((2, 1, 2), 0.5), [0, 1]
     known = fo.MDP.from_dense(P, R).with_uncertainty({(0, 0): fo.Simplex()})
     agent = fo.OLRM2(known) if horizon is None else fo.OLRM(known, horizon)
+    for _ in range(2**15):  # so that the plan knows where state 1 leads
+        agent.observe(1, 0, 1.0, agent.steps % 2)
     while not agent.flagged:
         shortfall, threshold = agent.check(0, 0)
-        assert shortfall <= threshold and agent.steps < 100_000
-        agent.end_episode()
-        agent.observe(0, 0, 0.0, int(agent.steps < 2**15))
+        assert shortfall <= threshold and agent.steps < 300_000
+        agent.end_episode(terminated=False)
+        agent.observe(0, 0, 0.0, int(agent.steps < 2**16))
     shortfall, threshold = agent.check(0, 0)
     assert shortfall > threshold and agent.flagged == {(0, 0): agent.steps}
     if horizon:
-        n = agent.steps
-        assert threshold == pytest.approx(5 * horizon * math.sqrt(n * 2 * math.log(4 * 2 * horizon * n**2 / 0.05)))
+        logarithm = math.log(4 * 2 * horizon * agent.steps**2 / 0.05)
+        assert threshold == pytest.approx(5 * horizon * math.sqrt((agent.steps - 2**15) * 2 * logarithm))
 
 
 def test_ucrl2_radii_and_epochs_follow_its_paper():
@@ -103,7 +105,7 @@ def test_olrm_plan_matches_a_case_worked_by_formula(backend):
 
     def plan_after(action, successors):
         for successor in successors:
-            agent.end_episode()
+            agent.end_episode(terminated=False)
             agent.observe(0, action, R[0, action], successor)
         agent.replan()
         return agent.plan.pair_values[:, :2]
@@ -111,14 +113,21 @@ def test_olrm_plan_matches_a_case_worked_by_formula(backend):
     def bonus(n):
         return T * math.sqrt(2 / n * math.log(2 * S * A * T * agent.epoch**2 / delta))
 
+    def worked(first_pair):
+        """The paper estimates states 1 and 2 too, so until they are played they are worth all that is left."""
+        ahead = [2, 2, 2], [0.3, 0.6, 0.1]
+        return [[min(0.2 + first_pair(values), left), left] for values, left in zip(ahead, (3, 2), strict=True)]
+
     np.testing.assert_allclose(plan_after(0, []), [[3, 3], [2, 2], [0.2, 0.3]])
     q = plan_after(0, [1, 1, 1, 2] * 500)
-    mean = 0.75 * 0.6 + 0.25 * 0.1
     assert q[0, 0] < 3
-    np.testing.assert_allclose(q, [[0.2 + 2 * mean + bonus(2000), 3], [0.2 + mean + bonus(2000), 2], [0.2, 0.3]])
-    np.testing.assert_allclose(agent.plan.values, [[3, 1.8, 0.3], [2, 1.2, 0.2], [0.3, 0.6, 0.1]])
+    np.testing.assert_allclose(q, [*worked(lambda v: 0.75 * v[1] + 0.25 * v[2] + bonus(2000)), [0.2, 0.3]])
+    np.testing.assert_allclose(agent.plan.values, [[3, 3, 3], [2, 2, 2], [0.3, 0.6, 0.1]])
     if backend == "numba":  # the paper's check needs too many steps for the reference
-        q = plan_after(0, [1] * (2**17 - 2000) + [2] * 100_000)
-        worst = 0.25 * 0.6 + 0.75 * 0.1
+        for successor in [1] * (2**18 - 2000) + [2] * 200_000:
+            agent.end_episode(terminated=False)
+            agent.observe(0, 1, 0.3, 1)  # to reach the stage at which the successors' values differ
+            agent.observe(0, 0, 0.2, successor)
+        q = plan_after(0, [])
         assert list(agent.flagged) == [(0, 0)]
-        np.testing.assert_allclose(q, [[0.2 + 2 * worst, 3], [0.2 + worst, 2], [0.2, 0.3]])
+        np.testing.assert_allclose(q[:, 0], [0.2 + 2, 0.2 + 0.25 * 0.6 + 0.75 * 0.1, 0.2])

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import fastolrm as fo
-from bench.learning.models import gamble
 from fastolrm.environments import garnet, paper_example, riverswim
+from tests.learning.models import gamble
 
 AGENTS = {
     "olrm2": lambda known: fo.OLRM2(known, bounds="tight"),

@@ -1,40 +1,58 @@
 """The tight confidence sets: their coverage, and the plans made on them."""
 
+import math
+
 import numpy as np
 import pytest
-from scipy.optimize import brentq
-from scipy.special import logsumexp
+from scipy.optimize import minimize_scalar
 
 import fastolrm as fo
-from bench.learning.models import stochastic_case
-from fastolrm.model import tilts
-from tests.learning.test_formulas import ball_maximum, feed
+from fastolrm.environments import garnet, riverswim
+from tests.learning.models import stochastic_case
+from tests.learning.test_formulas import feed
 
 
-@pytest.mark.parametrize("count", [1, 7, 300, 10**5, 10**9])
-@pytest.mark.parametrize("share", [0, 0.001, 0.4, 0.9])
-def test_a_bound_is_just_above_the_root_of_the_mixture(count, share):
-    total, odds = share * count, 9.0
+def likelihood_maximum(worths, best, radius):
+    """By the dual: the least, over ν ≥ best, of ν − exp(mean log(ν − worth) − radius)."""
+    if not len(worths) or worths.min() >= best:
+        return best
 
-    def excess(mean):
-        return logsumexp(tilts.LOG_WEIGHTS - tilts.TILTS * total - count * np.log1p(-mean * tilts.SLOPES)) - odds
+    def dual(log_gap):
+        nu = best + math.exp(log_gap)
+        return nu - math.exp(np.log(nu - worths).mean() - radius)
 
-    root = 1 if excess(1) < 0 else brentq(excess, 0, 1, xtol=1e-18)
-    bound = tilts.upper_bounds(np.array([total]), np.array([float(count)]), np.array([odds]))[0]
-    assert np.exp(tilts.LOG_WEIGHTS).sum() == pytest.approx(1)
-    assert root * (1 - 1e-9) <= bound <= root + 0.03 * (root - share) + 1e-12
+    return minimize_scalar(dual, bounds=(-25, 8), method="bounded", options={"xatol": 1e-9}).fun
+
+
+@pytest.mark.parametrize("learn_rewards", [False, True])
+def test_plans_solve_the_optimality_equation_of_the_likelihood_balls(learn_rewards):
+    mdp, S, A = riverswim(3), 3, 2
+    agent = fo.OLRM2(mdp.without_transitions(), 0.1, "tight", learn_rewards=learn_rewards)
+    seen, epoch = [[] for _ in range(S * A)], 0
+    for pair, successor in feed(agent, mdp, 400):
+        if agent.epoch != epoch and len({state for row in seen for state in row}) == S:
+            epoch, h, scores = agent.epoch, agent.plan.bias, []
+            for row, reward in zip(seen, mdp.rewards, strict=True):
+                level = math.log(S / 0.1) + math.log(len(row) + 1) / 2 * (len(set(row)) > 1)
+                best = h.max() + (1 if learn_rewards else reward)
+                scores.append(likelihood_maximum(reward + h[row], best, level / max(len(row), 1)))
+            np.testing.assert_allclose(np.reshape(scores, (S, A)).max(axis=1), agent.plan.gain + h, atol=1e-6)
+        epoch = agent.epoch
+        seen[pair].append(successor)
+    assert epoch > 30 and np.ptp(agent.plan.gain) < 1e-8
 
 
 @pytest.mark.parametrize("adaptive", [False, True])
-def test_bounds_cover_the_running_average_of_the_means_at_all_times(adaptive):
-    random, runs, risk = np.random.default_rng(0), 1000, 0.2
-    totals, means, missed = np.zeros(runs), np.zeros(runs), np.zeros(runs, bool)
-    for count in range(1, 150):
-        mean = np.where(totals < means, 0.6, 0.05) if adaptive else 0.3
-        totals += random.random(runs) < mean
-        means += mean
-        missed |= tilts.upper_bounds(totals, np.full(runs, 1.0 * count), np.full(runs, -np.log(risk))) < means / count
-    assert 0 < missed.mean() <= risk
+def test_the_ball_covers_a_least_mean_at_all_times(adaptive):
+    """Section 1 of docs/tight-bounds.md, for outcomes 0 and 1 whose mean is at least 0.3 at each visit."""
+    random, runs, share = np.random.default_rng(0), 2000, 0.1  # δ/S
+    totals, missed = np.zeros(runs), np.zeros(runs, bool)
+    for count in range(1, 300):
+        totals += random.random(runs) < np.where(adaptive & (totals > 0.3 * count), 0.5, 0.3)
+        mean = np.clip(totals / count, 1e-12, 0.3)
+        divergence = mean * np.log(mean / 0.3) + (1 - mean) * np.log((1 - mean) / 0.7)
+        missed |= count * divergence > -math.log(share) + math.log(count + 1) / 2 * (totals > 0)
+    assert 0 < missed.mean() <= 3 * share
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -51,27 +69,6 @@ def test_plans_stay_optimistic(seed, bounds):
         assert (4 * least + (most - least) * episodic.plan.values[0] >= value - 1e-7).all()
 
 
-def test_no_pair_gets_more_than_its_ball_allows():
-    class WithSmallBalls(fo.OLRM2):  # the paper's are so large that they hardly ever bind
-        def _radii(self, visits, epoch):
-            return super()._radii(visits, epoch) / 2
-
-    S, epoch, at_the_cap = 6, 0, 0
-    mdp = fo.MDP.from_dense(np.full((S, 1, S), 1 / S), np.arange(S) % 2)
-    agent, successors = WithSmallBalls(mdp.without_transitions(), bounds="tight"), [[] for _ in range(S)]
-    for pair, successor in feed(agent, mdp, 2000):
-        if agent.epoch != epoch:
-            epoch, plan = agent.epoch, agent.plan
-            hits = [
-                np.bincount(np.array(row[:n], int), minlength=S) for row, n in zip(successors, plan.counts, strict=True)
-            ]
-            caps = mdp.rewards + [ball_maximum(row, r, plan.bias) for row, r in zip(hits, plan.radii, strict=True)]
-            assert (plan.gain + plan.bias <= caps + 1e-7).all()
-            at_the_cap += np.sum((plan.radii < 0.9) & (plan.gain + plan.bias > caps - 1e-7))
-        successors[pair].append(successor)
-    assert at_the_cap
-
-
 @pytest.mark.parametrize("learner", [fo.OLRM2, lambda known, **options: fo.OLRM(known, 2, **options)])
 def test_the_given_sets_bound_an_unvisited_pair_and_one_that_contradicts_them(learner):
     known = fo.MDP.from_dense(np.full((2, 1, 2), 0.5), [0, 1]).with_uncertainty(fo.L1Ball(0.2, "listed"))
@@ -82,3 +79,41 @@ def test_the_given_sets_bound_an_unvisited_pair_and_one_that_contradicts_them(le
         assert hoped == pytest.approx(0.6)
         for _ in range(500):
             agent.observe(0, 0, 0.0, 1)
+
+
+def test_a_state_that_cannot_be_reached_does_not_keep_the_learner_exploring():
+    P, R = np.zeros((3, 2, 3)), np.array([[0.1, 0.5], [0.2, 0.3], [1, 1]])
+    P[:2, 0, 1], P[:2, 1, 0], P[2, :, 2] = 1, 1, 1
+    env = fo.Environment(fo.MDP.from_dense(P, R))
+    assert fo.run(fo.OLRM2(env.known(), bounds="tight"), env, 2_000_000).regret < 0.01 * 2_000_000
+
+
+def test_a_known_model_that_mixes_slowly_is_planned_exactly():
+    mdp = fo.environments.controlled_queue(400)
+    agent = fo.OLRM2(mdp, bounds="tight")
+    agent.replan()
+    least, most = agent.reward_range
+    assert least + (most - least) * agent.plan.gain == pytest.approx(
+        fo.solve_average(mdp).gain, abs=1e-6 * (most - least)
+    )
+
+
+def test_a_large_model_is_explored_with_few_plans():
+    env = fo.Environment(garnet(5000))
+    agent = fo.OLRM2(env.known(), bounds="tight")
+    result = fo.run(agent, env, 300_000)
+    assert agent.epoch < 60 and not result.flagged
+    assert np.count_nonzero(agent.counts.visits) > 0.99 * env.mdp.n_pairs
+
+
+def test_waiting_stops_where_the_regret_bound_has_no_more_room(monkeypatch):
+    monkeypatch.setattr("fastolrm.learners.learner.PLAN_WORK", 2**40)  # no plan is ever paid for
+    env, epochs = fo.Environment(riverswim()), []
+    for share in (0.8, 1e-9):
+        monkeypatch.setattr("fastolrm.learners.learner.WAITING_SHARE", share)
+        agent = fo.OLRM2(env.known(), bounds="tight")
+        fo.run(agent, env, 3000)
+        rules = agent._planner._plans.rules[0]
+        assert rules["lost"] <= rules["loss_rate"] * math.sqrt(3000)
+        epochs.append(agent.epoch)
+    assert epochs[0] < epochs[1]

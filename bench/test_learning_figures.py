@@ -9,8 +9,8 @@ from bench.learning.detection import noisy_delay
 from bench.learning.false_alarms import false_alarms
 from bench.learning.large import regret_per_step as regret_in_tenths
 from bench.learning.memory import learner_bytes
-from bench.learning.models import LEARNERS, UnderTheThreshold, gamble, horizon_of
 from bench.learning.regret import regrets
+from tests.learning.models import LEARNERS, UnderTheThreshold, gamble, horizon_of
 
 
 def test_the_detector_notices_a_noisy_switch_a_hundred_times_sooner():

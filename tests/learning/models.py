@@ -134,3 +134,15 @@ class UnderTheThreshold:
         shortfall, threshold = self.agent.check(state, action)
         is_safe = shortfall < 0.95 * threshold and self.agent.alarm_level(state, action) < 1e-5
         return (0.3, 0.7) if is_safe else (0.7, 0.3)
+
+
+def outages(spans, horizon=None):
+    """A route that pays 1 unless it is down, and a detour that pays 0.6. It is down for each (first step, length)."""
+    P, R = np.zeros((4, 2, 4)), np.full((4, 2), -np.inf)
+    P[0, 0, 1], P[0, 1, 3], P[1:, 0, 0] = 1, 1, 1
+    R[0], R[1:, 0] = 0, [1, 0, 0.6]
+    mdp = fo.MDP.from_dense(P, R).with_uncertainty({(0, 0): fo.Simplex([1, 2])})
+    phases, now = [], 0
+    for first, length in spans:
+        phases, now = [*phases, (first - now, "best"), (length, "worst")], first + length
+    return fo.Environment(mdp, horizon=horizon, adversary=fo.Schedule([*phases, (None, "best")]))
