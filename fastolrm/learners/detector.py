@@ -95,8 +95,8 @@ class Cases:
             pairs.append(pair := heapq.heappop(self._retries)[1])
             tally, n_flags = memory.tallies[pair], len(self.evidence[pair])
             threshold = check_threshold(tally["span"], tally["samples"], clock.n_states, clock.log_scale, clock.step)
-            # The shares that are let off sum to 1, so a pair can never cost more than two thresholds.
-            tally["shortfall"] = min(tally["shortfall"], threshold * (1 - 1 / (n_flags * (n_flags + 1))))
+            # The shares that are let off sum to 1/8, so that is all that retries add to what a pair can cost.
+            tally["shortfall"] = min(tally["shortfall"], threshold * (1 - 1 / ((n_flags + 7) * (n_flags + 8))))
             tally["standing"], tally["is_checked"] = ESTIMATED, True
             tally["onset"] = (int(tally["onset"]) + 1) & LOW_31_BITS
             for name in (*WEALTH, "letdown", "recent_bonus"):

@@ -15,12 +15,12 @@ from fastolrm.backends.shared.learner.plans import EXTREMES, RULES, Plans, Row
 from fastolrm.learners.clock import Clock
 from fastolrm.learners.knowledge import Knowledge
 from fastolrm.model import kinds
-from fastolrm.model.distributions import sum_slack
 from fastolrm.model.ragged import Array
 
 if TYPE_CHECKING:
     from fastolrm.learners.confidence import ConfidenceSet
 
+SUM_TOLERANCE = 1e-6
 BALLS = {"l1": kinds.L1_LISTED, "likelihood": LIKELIHOOD, "bonus": kinds.POINT}
 
 
@@ -240,7 +240,8 @@ def _distributions(transitions: Any, shape: tuple[int, int]) -> sparse.csr_array
         raise ValueError(f"transitions must have a row per pair and a column per state, {shape}, not {rows.shape}")
     rows.check_format()
     rows.sum_duplicates()
-    is_sound = np.abs(rows.sum(axis=1) - 1) <= sum_slack(np.diff(rows.indptr))
-    if not is_sound.all() or rows.data.min() < 0:
+    sums = rows.sum(axis=1)
+    if not (np.abs(sums - 1) <= SUM_TOLERANCE).all() or rows.data.min() < 0:
         raise ValueError("each row of transitions must be a distribution")
+    rows.data /= np.repeat(sums, np.diff(rows.indptr))
     return rows

@@ -50,10 +50,10 @@ def test_an_explanation_dates_the_change_and_gives_the_frequencies():
 
 @pytest.mark.parametrize("learn_rewards", [False, True])
 def test_an_explanation_gives_rewards_in_the_users_units(learn_rewards):
-    mdp = fo.MDP.from_dense(np.full((1, 1, 1), 1.0), [3]).without_transitions().as_costs()
+    mdp = fo.MDP.from_dense(np.full((2, 1, 2), 0.5), [3, 3]).without_transitions().as_costs()
     agent = fo.OLRM2(mdp, bounds="tight", learn_rewards=True, reward_range=(1, 9))
-    while not agent.flagged:
-        agent.observe(0, 0, 2 if agent.steps < 500 else 8, 0)
+    for step in range(600):
+        agent.observe(0, 0, 2 if step < 500 else 8, 0)
     assert (agent.explain(0, 0).reward_before, agent.explain(0, 0).reward_after) == pytest.approx((2, 8))
     env = fo.Environment(reward_gamble(), adversary=fo.Schedule([(20_000, "best"), (None, "worst")]))
     agent = fo.OLRM2(env.known(), bounds="tight", learn_rewards=learn_rewards)

@@ -123,11 +123,12 @@ def test_olrm_plan_matches_a_case_worked_by_formula(backend):
     assert q[0, 0] < 3
     np.testing.assert_allclose(q, [*worked(lambda v: 0.75 * v[1] + 0.25 * v[2] + bonus(2000)), [0.2, 0.3]])
     np.testing.assert_allclose(agent.plan.values, [[3, 3, 3], [2, 2, 2], [0.3, 0.6, 0.1]])
-    if backend == "numba":  # the paper's check needs too many steps for the reference
-        for successor in [1] * (2**18 - 2000) + [2] * 200_000:
-            agent.end_episode(terminated=False)
-            agent.observe(0, 1, 0.3, 1)  # to reach the stage at which the successors' values differ
-            agent.observe(0, 0, 0.2, successor)
-        q = plan_after(0, [])
-        assert list(agent.flagged) == [(0, 0)]
-        np.testing.assert_allclose(q[:, 0], [0.2 + 2, 0.2 + 0.25 * 0.6 + 0.75 * 0.1, 0.2])
+
+
+def test_olrm_plans_for_the_worst_of_a_flagged_pair():
+    P, R = np.zeros((3, 1, 3)), [0.2, 1, 0]
+    P[0, 0, 1], P[1, 0, 1], P[2, 0, 2] = 1, 1, 1
+    mdp = fo.MDP.from_dense(P, R).with_uncertainty({(0, 0): fo.Interval([0.25, 0], [1, 0.75], [1, 2])})
+    agent = fo.OLRM(mdp, 2)
+    fo.run(agent, fo.Environment(mdp, horizon=2, adversary=fo.Schedule([(2**21, "best"), (None, "worst")])), 2**22)
+    assert list(agent.flagged) == [(0, 0)] and agent.plan.values[0, 0] == pytest.approx(0.2 + 0.25)

@@ -24,6 +24,8 @@ def test_a_users_confidence_set_runs_in_the_compiled_loop(monkeypatch):
     monkeypatch.setattr("fastolrm.experiments.drivers._stepwise", None)
     env = fo.Environment(garnet(5, 2, 3))
     agent = fo.Learner(env.known(), Fixed(0.3), EpochRule(1.5), Detector())
+    for state, action in np.ndindex(5, 2):  # or the pairs that are never played could lead anywhere
+        agent.observe(state, action, 0.0, 0)
     fo.run(agent, env, 5000)
     agent.replan()
     P = agent.counts.transitions.toarray() / agent.counts.visits[:, None]

@@ -85,7 +85,8 @@ def test_a_state_that_cannot_be_reached_does_not_keep_the_learner_exploring():
     P, R = np.zeros((3, 2, 3)), np.array([[0.1, 0.5], [0.2, 0.3], [1, 1]])
     P[:2, 0, 1], P[:2, 1, 0], P[2, :, 2] = 1, 1, 1
     env = fo.Environment(fo.MDP.from_dense(P, R))
-    assert fo.run(fo.OLRM2(env.known(), bounds="tight"), env, 2_000_000).regret < 0.01 * 2_000_000
+    regret = fo.run(fo.OLRM2(env.known(), bounds="tight"), env, 3_200_000, points=16).regret_curve
+    assert regret[16] < 5 * regret[1]  # the square root of 16, and a logarithm
 
 
 def test_a_known_model_that_mixes_slowly_is_planned_exactly():
@@ -103,7 +104,7 @@ def test_a_large_model_is_explored_with_few_plans():
     agent = fo.OLRM2(env.known(), bounds="tight")
     result = fo.run(agent, env, 300_000)
     assert agent.epoch < 60 and not result.flagged
-    assert np.count_nonzero(agent.counts.visits) > 0.99 * env.mdp.n_pairs
+    assert np.diff(result.reward_curve[[-101, -1]])[0] / 30_000 > 0.95 * env.minimax_rate
 
 
 def test_waiting_stops_where_the_regret_bound_has_no_more_room(monkeypatch):
