@@ -7,8 +7,8 @@ import fastolrm as fo
 from bench.learning.adversaries import ADVERSARIES, regret_per_step, worst_scaled_regret
 from bench.learning.detection import noisy_delay
 from bench.learning.false_alarms import false_alarms
+from bench.learning.large import peak_memory
 from bench.learning.large import regret_per_step as regret_in_tenths
-from bench.learning.memory import learner_bytes
 from bench.learning.regret import regrets
 from tests.learning.models import LEARNERS, UnderTheThreshold, gamble, horizon_of
 
@@ -49,16 +49,15 @@ def test_after_a_switch_ucrl2_has_linear_regret_and_olrm2_has_not():
     assert regret_per_step(fo.OLRM2, 16 * 10**6) < 0
 
 
-def test_tight_olrm2_has_less_regret_than_ucrl3_on_riverswim():
-    assert regrets("RiverSwim, 6 states", "OLRM2, tight", seeds=30).mean() < 655
+def test_tight_olrm2_has_little_regret_on_riverswim():
+    assert regrets("RiverSwim, 6 states", "OLRM2, tight", seeds=30).mean() < 315
 
 
 def test_tight_olrm2_learns_a_garnet():
-    rates, agent = regret_in_tenths(60, 3_000_000)
+    rates, agent, _ = regret_in_tenths(60, 3_000_000)
     assert rates[-3:].mean() < rates[0] / 5 and not agent.flagged
 
 
-@pytest.mark.parametrize("bounds", ["paper", "tight"])
-def test_memory_is_in_proportion_to_pairs_and_transitions(bounds):
-    learner_bytes(100, bounds, 1000)  # compiles
-    assert learner_bytes(100_000, bounds, 5000)[1] < 600 * 400_000
+def test_memory_is_in_proportion_to_the_model():
+    peak_memory(100, 1000)  # compiles
+    assert peak_memory(10_000, 500_000) < 5

@@ -24,8 +24,8 @@ def noisy_delay(bounds, seed):
 
 def main():
     env = paper_example()
-    for bounds, told in product(("paper", "tight"), ("points known", "points learnt")):
-        known = env.mdp if told == "points known" else env.known()
+    for bounds, told in product(("paper", "tight"), ("points given", "points not given")):
+        known = env.mdp if told == "points given" else env.known()
         runs = [delay(env, bounds, SWITCH, STEPS, seed, known) for seed in range(10)]
         delays, gaps = [lag for lag, _ in runs], [clairvoyant_total() - run.total_reward for _, run in runs]
         print(f"paper's example, {bounds}, {told}: first flag after {min(delays):,} to {max(delays):,} steps;", end=" ")

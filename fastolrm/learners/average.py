@@ -27,7 +27,7 @@ class OLRM2(RobustLearner):
     It is optimistic about each pair until the pair fails a stochastic check, and from then on plans for the worst
     member of its set. With probability 1 − 4δ its regret against the minimax gain after τ steps is at most
     SAH log₂(4τ) + 7SH √(Aτ log(4SAτ²/δ)), if the model stays communicating whatever nature picks. H is the largest
-    span of a bias. With learnt rewards, 7 becomes 8.
+    span of a bias. With learnt rewards, 7 becomes 9.
 
     Parameters
     ----------

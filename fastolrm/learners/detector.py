@@ -14,7 +14,7 @@ from fastolrm.learners.explanations import Evidence
 from fastolrm.model.inputs import checked_flag
 
 # Shares of δ; see docs/tight-bounds.md.
-MOVES_SHARE, REWARDS_SHARE, BETS_SHARE, SUCCESSOR_REWARD_SHARE = 1 / 4, 1 / 8, 1 / 4, 1 / 8
+MOVES_SHARE, REWARDS_SHARE, BETS_SHARE, SUCCESSOR_REWARD_SHARE = 1 / 8, 1 / 8, 1 / 4, 1 / 8
 FIRST_WAIT = 128  # steps; it doubles with each relapse
 LONGEST_WAIT = 1 / 8  # of the steps so far, so that a pair that has often relapsed is not written off
 WEALTH = [f"wealth{index}" for index in range(len(BETS))]

@@ -27,7 +27,7 @@ class OLRM(RobustLearner):
 
     It is optimistic about each pair until the pair fails a stochastic check, and from then on plans for the worst
     member of its set. With probability 1 − 5δ its regret against the minimax value after τ steps is at most
-    SAT log₂(4τ) + 11ST √(Aτ log(4SATτ²/δ)).
+    SAT log₂(4τ) + 11ST √(Aτ log(4SATτ²/δ)). With learnt rewards, 11 becomes 12.
 
     Parameters
     ----------

@@ -54,7 +54,7 @@ class GainPlanner(Planner):
             n_states + 1, int(np.maximum.reduceat(self._room, self._plans.given.first_pair).sum()) + n_states
         )
         self._offsets = 0.0
-        self._plans.rules["ceiling"] = self._converge(clock, tolerance, may_stop_early)[1]
+        self._plans.rules["ceiling"] = min(self._converge(clock, tolerance, may_stop_early)[1], 1)
         values = self._memory.values[0, :-1]
         plan = AveragePlan(
             self._plans.gains.copy(), values - self._offsets, tallies["samples"].copy(), self._radii, self._rewards()

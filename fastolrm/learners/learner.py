@@ -344,7 +344,7 @@ class Learner(TableAgent):
         self._largest_span = max(self._largest_span, span + self._reward_span)
         if self._epochs.waits:
             rules["work"] += PLAN_WORK + PLAN_WORK_PER_PAIR * memory.outlooks.size
-            longest = max(int(LONGEST_WAIT * clock.step), len(tallies))
+            longest = min(max(int(LONGEST_WAIT * clock.step), len(tallies)), clock.milestone - 1 - clock.step)
             rules["earliest_plan"] = min((rules["work"] - FREE_WORK) // WORK_PER_STEP, clock.step + longest)
             rules["loss_rate"] = WAITING_SHARE * clock.slack * self._largest_span
             plans.live[:] = memory.values
