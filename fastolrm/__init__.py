@@ -17,6 +17,7 @@ from fastolrm.learners import (
     SlidingWindowUCRL2,
     StandardRobust,
 )
+from fastolrm.learners.loading import load_agent
 from fastolrm.model import (
     MDP,
     ChiSquareBall,
@@ -87,6 +88,7 @@ __all__ = [
     "extended_value_iteration",
     "l1_maximum",
     "load",
+    "load_agent",
     "occupancy",
     "polytope_minimum",
     "run",

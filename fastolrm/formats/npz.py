@@ -4,6 +4,7 @@ import io
 import json
 import math
 import zipfile
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,6 +20,7 @@ from fastolrm.model.ragged import Array, starts_from_lengths
 from fastolrm.model.sealing import handed_over
 
 VERSION_KEY = "fastolrm_version"
+AGENT_KEY = "fastolrm_agent"  # the header of an agent's file
 REQUIRED = ("states", "actions", "row_start", "successors", "probabilities", "rewards", "kinds")
 OPTIONAL = ("successor_rewards", "radii", "lower", "upper", "shape_start", "shape_data", "source_rows", "reward_table")
 LABELS = ("label_names", "label_start", "label_states")
@@ -27,6 +29,10 @@ MOST_DEFLATION = 1040  # deflate cannot shrink data by more than this factor
 
 
 def write(mdp: MDP, file: BinaryIO) -> None:
+    write_arrays(arrays_of(mdp), file)
+
+
+def arrays_of(mdp: MDP) -> dict[str, Any]:
     layout = mdp.layout()
     arrays = {field.name: getattr(layout, field.name) for field in fields(Layout) if field.name in KEYS}
     for name in NAME_FIELDS:
@@ -40,6 +46,10 @@ def write(mdp: MDP, file: BinaryIO) -> None:
         "label_start": starts_from_lengths(np.array([len(states) for states in members], np.int64)),
         "label_states": np.concatenate([np.zeros(0, np.int64), *members]),
     }
+    return arrays
+
+
+def write_arrays(arrays: dict[str, Any], file: BinaryIO) -> None:
     with zipfile.ZipFile(_Unseekable(file), "w") as archive:
         for name, values in arrays.items():
             if values is not None:
@@ -59,12 +69,22 @@ class _Unseekable(io.RawIOBase):
 
 def read(path: Path) -> MDP:
     with io.BytesIO(read_bytes(path)) if compression_of(path) else path.open("rb") as file:
-        try:
-            arrays = _arrays(file)
-        except MemoryError:
-            raise
-        except Exception as error:  # zipfile and NumPy's header parser report damage through a dozen unrelated types
-            raise located(path, None, f"not a readable .npz archive: {error}") from None
+        arrays = read_arrays(path, file, KEYS.__contains__)
+    if AGENT_KEY in arrays:
+        raise located(path, None, "this file holds an agent, not a model; read it with load_agent")
+    return model_of(path, arrays)
+
+
+def read_arrays(path: Path, file: BinaryIO, is_wanted: Callable[[str], bool]) -> dict[str, Array]:
+    try:
+        return _arrays(file, is_wanted)
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile and NumPy's header parser report damage through a dozen unrelated types
+        raise located(path, None, f"not a readable .npz archive: {error}") from None
+
+
+def model_of(path: Path, arrays: dict[str, Array]) -> MDP:
     if VERSION_KEY not in arrays:
         cause = "this archive was not written by fastolrm; pass its arrays to MDP.from_dense or MDP.from_pairs"
         raise located(path, None, cause)
@@ -86,11 +106,11 @@ def read(path: Path) -> MDP:
         return MDP(handed_over(layout))
 
 
-def _arrays(file: BinaryIO) -> dict[str, Array]:
+def _arrays(file: BinaryIO, is_wanted: Callable[[str], bool]) -> dict[str, Array]:
     size, arrays = file.seek(0, io.SEEK_END), {}
     with zipfile.ZipFile(file) as archive:
         for info in archive.infolist():
-            if (name := info.filename.removesuffix(".npy")) not in KEYS:
+            if not is_wanted(name := info.filename.removesuffix(".npy")):
                 arrays[name] = np.zeros(0)  # only its name matters
                 continue
             with archive.open(info) as member:

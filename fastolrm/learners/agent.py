@@ -1,6 +1,8 @@
 """What an agent is, and the part that all of ours share."""
 
+import os
 from copy import deepcopy
+from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -8,12 +10,10 @@ import numpy as np
 from fastolrm.backends import get_backend
 from fastolrm.backends.shared.learner.memory import REPLAN, Memory, playing_memory
 from fastolrm.learners.flags import Flags
+from fastolrm.learners.released import is_released, migrate
+from fastolrm.learners.saving import pickled_state, save, unpickle
 from fastolrm.model.playable import Playable
 from fastolrm.model.ragged import Array, read_only
-
-# Agents pickled by 0.1.0 hold these attributes under the names that are now read-only properties.
-RENAMED = ("backend", "bounds", "delta", "epoch", "flagged", "horizon", "memory", "playable", "reward_range", "stage")
-STORED_AS = {name: f"_{name}" for name in RENAMED} | {"steps": "_steps", "plan": "_solution"}
 
 
 @runtime_checkable
@@ -21,13 +21,38 @@ class Agent(Protocol):
     """Anything that `run` can drive. It is told states by number, and answers with an action's number or name.
 
     A terminal state's action is -1. Where a model's names are whole numbers, every whole number is a name.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> isinstance(fo.OLRM2(fo.environments.riverswim()), fo.Agent)
+    True
     """
 
     def act(self, state: int) -> int:
-        """The action to play."""
+        """The action to play.
+
+        Parameters
+        ----------
+        state : int
+            Where play is.
+
+        Returns
+        -------
+        int
+            One of that state's actions.
+        """
 
     def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
-        """Take in a transition."""
+        """Take in a transition.
+
+        Parameters
+        ----------
+        state, action, next_state : int
+            Where play was, what was played, and where that led.
+        reward : float
+            What the step paid, or cost.
+        """
 
     def end_episode(self) -> None:
         """The next state will be the first of a new episode."""
@@ -75,7 +100,18 @@ class TableAgent:
         return Memory(*(read_only(array.copy()) for array in self._memory))
 
     def act(self, state: Any) -> Any:
-        """The action that the plan in force takes in `state`: its name for a state's name, its number for a number."""
+        """The action that the plan in force takes.
+
+        Parameters
+        ----------
+        state : hashable
+            A state's name or number.
+
+        Returns
+        -------
+        hashable
+            The action's name for a name, and its number for a number.
+        """
         if type(state) is not int or not 0 <= state < self._plain_below:
             return self._playable.answer(state, self._planned_action(self._state(state, "the state")))
         pair = self._memory.policy.item(self._stage, state)
@@ -87,12 +123,26 @@ class TableAgent:
         return self._playable.actions.item(self._memory.policy.item(self._stage, state))
 
     def observe(self, state: Any, action: Any, reward: float, next_state: Any) -> None:
-        """Take in a transition."""
+        """Count a step, and go on to the next stage.
+
+        Parameters
+        ----------
+        state, action, next_state : hashable
+            Names or numbers. A fixed policy does not read them.
+        reward : float
+            What the step paid, or cost.
+        """
         self._steps += 1
         self._stage = (self._stage + 1) % self._n_stages
 
     def end_episode(self, terminated: bool | None = None) -> None:
-        """Go back to stage 0. Needed only when an episode ends early."""
+        """Go back to stage 0. Needed only when an episode ends early.
+
+        Parameters
+        ----------
+        terminated : bool, optional
+            Whether the episode ended because of the state that it reached. A fixed policy does not read it.
+        """
         self._stage = 0
 
     def replan(self) -> None:
@@ -100,8 +150,40 @@ class TableAgent:
         raise NotImplementedError
 
     def policy_table(self) -> Array:
-        """A copy of the actions [stage, state] of the plan in force."""
+        """The actions of the plan in force.
+
+        Returns
+        -------
+        ndarray
+            A copy, indexed [stage, state].
+        """
         return self._playable.actions[self._memory.policy]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the agent to a file, from which `load_agent` reads it without running any code.
+
+        Parameters
+        ----------
+        path : str or path
+            Any name; one that ends in .gz or .xz is compressed. An older file is replaced only by a complete one.
+
+        Raises
+        ------
+        ValueError
+            If the agent has a class, a part or an attribute of your own. Pickle such an agent.
+        OSError
+            If the file cannot be written.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile, fastolrm as fo
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "agent.npz")
+        ...     fo.OLRM2(fo.environments.riverswim(), delta=0.1).save(path)
+        ...     fo.load_agent(path).delta
+        0.1
+        """
+        save(self, Path(path))
 
     def _state(self, state: Any, name: str) -> int:
         if isinstance(state, np.integer) and 0 <= (number := int(state)) < self._plain_below:
@@ -112,8 +194,8 @@ class TableAgent:
         """Two agents that shared some of their tables would overrun each other's."""
         return deepcopy(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return pickled_state(self)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            self.__dict__[STORED_AS.get(name, name) if "memory" in state else name] = value
-        self._flagged = Flags(self._flagged)
-        self._plain_below = self._n_states * self._playable.reads_numbers
+        (migrate if is_released(state) else unpickle)(self, state)

@@ -16,7 +16,29 @@ from fastolrm.solvers.arguments import checked_model
 
 
 class FixedPolicy(TableAgent):
-    """Plays policy[state], or policy[stage, state] in episodes. A dict from states to actions works too."""
+    """Plays a given policy, and learns nothing.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The model whose states and actions the policy refers to.
+    policy : array_like or dict
+        Actions indexed [state], or [stage, state] in episodes; or a dict from states to actions. A terminal state's
+        action is -1.
+    backend : {"numba", "reference"}, optional
+        The back end on which `run` plays it.
+
+    Raises
+    ------
+    ValueError
+        If the policy has the wrong shape, or gives a state an action that it does not have.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fo.FixedPolicy(fo.environments.riverswim(3), [1, 1, 0]).act(2)
+    0
+    """
 
     def __init__(self, mdp: MDP, policy: Any, backend: str | None = None) -> None:
         if np.ma.is_masked(policy):
@@ -35,7 +57,28 @@ class FixedPolicy(TableAgent):
 
 
 class StandardRobust(FixedPolicy):
-    """The robust MDP's policy: every set of `known` is taken to be adversarial."""
+    """The robust MDP's policy: every set of `known` is taken to be adversarial.
+
+    Parameters
+    ----------
+    known : MDP
+        The rewards, or costs, and the sets.
+    horizon : int, optional
+        The length of an episode. By default the policy is for average reward.
+    backend : {"numba", "reference"}, optional
+        The back end that solves the model, and on which `run` plays the policy.
+
+    Raises
+    ------
+    ValueError
+        If the horizon is not a whole number from 1, or `known` has `PerState` sets.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fo.StandardRobust(fo.MDP.from_dense([[[1], [1]]], [[0.2, 0.7]])).act(0)
+    1
+    """
 
     def __init__(self, known: MDP, horizon: int | None = None, backend: str | None = None) -> None:
         costs = checked_model(known).costs
@@ -48,7 +91,26 @@ class StandardRobust(FixedPolicy):
 
 
 class Minimax(FixedPolicy):
-    """The best policy for one who knows the true stochastic pairs, and which pairs are adversarial."""
+    """The best policy for one who knows the true stochastic pairs, and which pairs are adversarial.
+
+    Parameters
+    ----------
+    env : Environment
+        The agent plays its `minimax` policy, against which regret is measured.
+    backend : {"numba", "reference"}, optional
+        The back end on which `run` plays it.
+
+    Raises
+    ------
+    ValueError
+        If `env` is not an `Environment`.
+
+    Examples
+    --------
+    >>> import fastolrm as fo
+    >>> fo.Minimax(fo.Environment(fo.environments.riverswim(3))).policy_table()
+    array([[1, 1, 1]], dtype=int32)
+    """
 
     def __init__(self, env: Environment, backend: str | None = None) -> None:
         if not isinstance(env, Environment):

@@ -126,7 +126,7 @@ class Learner(TableAgent):
             raise ValueError(f"{n_stages:,} stages of {n_pairs:,} pairs are more than the limit of {MAX_TABLE:,}")
         super().__init__(playable, n_stages, backend)
         knowledge = Knowledge(playable, reward_range, learn_rewards, self._backend)
-        self._reward_range = knowledge.reward_range
+        self._reward_range, self._learns_rewards = knowledge.reward_range, learn_rewards
         n_actions = int(np.diff(playable.mdp.state_start).max())
         self._clock = Clock(1, 0, 0, n_states, n_actions, self._horizon, float(delta))  # of the plan in force
         self._memory = self._memory._replace(
@@ -436,13 +436,6 @@ class Learner(TableAgent):
             self._cases.evidence.get(pair, []),
             self._cases.retry_step(pair),
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name not in ("_record", "_attend")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._bind_kernels()
 
 
 def generator(seed: Any) -> np.random.Generator:

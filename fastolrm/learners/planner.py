@@ -203,15 +203,6 @@ class Planner:
     def _bind(self, function: Any) -> Any:
         return get_backend(self._backend).bind(function)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        given = self._plans.given
-        for array in given:
-            if isinstance(array, np.ndarray):
-                array.flags.writeable = False
-        self._plans = self._plans._replace(row=_row(1), given_work=make_workspace(given))
-        self._fit_rows()
-
 
 def _row(length: int) -> Row:
     masses, bounds = np.zeros(length + PADDING), np.array([0, length], np.int32)
