@@ -17,6 +17,10 @@ MAX_FLOAT = float(np.finfo(float).max)
 MAX_VALUE = 1e100  # far above any plan's values, and low enough that sweeps cannot overflow
 
 
+def names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 class Range(NamedTuple):
     dtype: type
     low: float
@@ -107,13 +111,13 @@ DERIVED = {
 SCRATCH = ("given_work", "row", "chain", "spare")  # of `Plans`; `given` is the model, or else stored as "drawn"
 
 # The attributes that `state.py` stores or derives. Any other is a user's own.
-AGENT_ATTRIBUTES = frozenset(
+AGENT_ATTRIBUTES = names(
     "_playable _backend _flagged _steps _stage _n_states _n_stages _plain_below _memory _horizon _confidence _epochs "
     "_detector _reward_range _learns_rewards _clock _planner _cases _solution _planned _largest_span _reward_span "
-    "_reached _ending _record _attend".split()
+    "_reached _ending _record _attend"
 )
-PLANNER_ATTRIBUTES = frozenset(
-    "random _memory _backend _plans _base_rewards _radii _reward_radii _needed_solver _offsets _room".split()
+PLANNER_ATTRIBUTES = names(
+    "random _memory _backend _plans _base_rewards _radii _reward_radii _needed_solver _offsets _room"
 )
 
 

@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastolrm.backends.shared.learner.memory import BETS, FLAGGED
-from fastolrm.learners.columns import require
+from fastolrm.learners.columns import names, require
 from fastolrm.learners.explanations import evidence_of
 from fastolrm.learners.options import AGENTS, own_class
 from fastolrm.learners.state import is_learner, known_model, restore, state_of
 from fastolrm.model.inputs import whole_number
 from fastolrm.model.ragged import Array
 
-ATTRIBUTES = frozenset(
+ATTRIBUTES = names(
     "playable backend flagged steps stage _n_states _n_stages memory delta bounds epoch _random _knowledge "
     "reward_range _estimates _tight _epoch_growth _newly_flagged _reached _ended_in _endings _idle_steps _planned "
-    "_log_scale plan horizon".split()
+    "_log_scale plan horizon"
 )
 CHECKS = {"pair.check_span": "span", "pair.check_sum": "shortfall"}
 CHECKS |= {f"pair.wealth{bet}": f"wealth{bet}" for bet in range(len(BETS))}
@@ -95,8 +95,8 @@ def _learnt_columns(old: dict[str, Any], memory: OldMemory, blank: dict[str, Arr
     if old["_knowledge"].is_observed.any():
         columns |= _reward_columns(moves)
     if old.get("plan") is not None:
-        names = EPISODIC_PLAN if "horizon" in old else AVERAGE_PLAN
-        columns |= {f"solution.{name}": values for name, values in zip(names, old["plan"], strict=True)}
+        fields = EPISODIC_PLAN if "horizon" in old else AVERAGE_PLAN
+        columns |= {f"solution.{name}": values for name, values in zip(fields, old["plan"], strict=True)}
     return columns
 
 

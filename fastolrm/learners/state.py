@@ -97,7 +97,7 @@ def _learner_columns(learner: Any) -> dict[str, Array]:
     in_use = np.arange(starts[-1]) + np.repeat(tallies["first"] - starts[:-1], tallies["length"])
     tables["moves"], tables["window"] = tables["moves"][in_use], tables["window"][_window_slots(learner)]
     tables["pays"] = tables["pays"][in_use] if len(tables["pays"]) else tables["pays"]
-    columns = {
+    columns: dict[str, Array] = {
         name: (tables[table] if field is None else tables[table][field]).astype(allowed.dtype, order="C")
         for name, (table, field, allowed) in STORED.items()
     }

@@ -32,7 +32,7 @@ def flag_columns(learner: Any) -> dict[str, Array]:
     ]
     cases.sort(key=lambda case: case[1].step)
     flags = [flag for _, flag, _ in cases]
-    columns = {
+    columns: dict[str, Array] = {
         "flag.pair": np.array([pair for pair, _, _ in cases], SMALL.dtype),
         "flag.stands": np.array([stands for _, _, stands in cases], FLAG.dtype),
         "flag.successors": np.array([len(flag.successors) for flag in flags], SMALL.dtype),
