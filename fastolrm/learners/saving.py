@@ -19,6 +19,10 @@ def save(agent: Any, path: Path) -> None:
             f"cannot save {path}: an agent's file holds no code, so it cannot hold your own {', '.join(foreign)}; "
             "use pickle for this agent"
         )
+    try:  # a file that would not load must not replace one that does
+        restore(object.__new__(type(agent)), state)
+    except ValueError as error:
+        raise ValueError(f"cannot save {path}: the agent's tables are damaged: {error}") from None
     agents.write(state, path)
 
 

@@ -45,6 +45,7 @@ from fastolrm.model.policies import NO_ACTION
 from fastolrm.model.ragged import Array, starts_from_lengths
 
 NONE = type(None)
+SUM_ERROR = 1e-6  # of a drawn distribution; more than `set_model` lets through
 
 
 def is_learner(agent: Any) -> bool:
@@ -126,8 +127,7 @@ def restore(agent: Any, state: AgentState, own_parts: dict[str, Any] | None = No
     if is_learner(agent):
         _start_learner(agent, state, own_parts or {}, backend)
     else:
-        table_agent = own_class("FixedPolicy", AGENTS).__base__
-        table_agent.__init__(agent, Playable(state.model), n_stages, backend)
+        own_class("TableAgent", {"TableAgent": "agent"}).__init__(agent, Playable(state.model), n_stages, backend)
     agent._steps, agent._stage = whole_entry(header, "steps"), whole_entry(header, "stage", most=agent._n_stages - 1)
     if is_learner(agent):
         _restore_progress(agent, header)
@@ -135,7 +135,8 @@ def restore(agent: Any, state: AgentState, own_parts: dict[str, Any] | None = No
         _restore_tables(agent, columns)
         restore_flags(agent, columns)
     else:
-        check_policy(agent, columns.take("plan.policy", PAIR, policy.shape), "plan.policy", may_have_gaps=False)
+        can_replan = not isinstance(agent, own_class("FixedPolicy", AGENTS))
+        check_policy(agent, columns.take("plan.policy", PAIR, policy.shape), "plan.policy", can_replan)
         agent._memory.policy[:] = policy
     columns.finish()
 
@@ -201,9 +202,16 @@ def _restore_drawn_model(learner: Any, columns: Columns) -> None:
     require(np.diff(starts) > 0, "drawn.row_start does not rise")
     require(successors < learner._n_states, "drawn.successors names a state that the model does not have")
     masses = columns.take("drawn.probabilities", SIZE, successors.shape)
-    planner.set_model(sparse.csr_array((masses, successors, starts), (n_pairs, learner._n_states)), 0)
-    rewards = frozen(columns.take("drawn.rewards", VALUE, (n_pairs,)))
-    planner._plans = planner._plans._replace(given=planner._plans.given._replace(rewards=rewards))
+    require(np.abs(np.add.reduceat(masses, starts[:-1]) - 1) <= SUM_ERROR, "drawn.probabilities are no distributions")
+    # `set_model` lays out the rows. Their numbers go in afterwards, so that not even rounding changes them.
+    pattern = np.zeros(len(masses))
+    pattern[starts[:-1]] = 1
+    planner.set_model(sparse.csr_array((pattern, successors, starts), (n_pairs, learner._n_states)), 0)
+    given, rewards = planner._plans.given, columns.take("drawn.rewards", VALUE, (n_pairs,))
+    require(np.array_equal(given.successors, successors), "drawn.successors do not rise within each pair")
+    planner._plans = planner._plans._replace(
+        given=given._replace(probabilities=frozen(masses), rewards=frozen(rewards))
+    )
 
 
 def _restore_tables(learner: Any, columns: Columns) -> None:
@@ -211,8 +219,8 @@ def _restore_tables(learner: Any, columns: Columns) -> None:
     if has_drawn := "drawn.row_start" in columns:
         _restore_drawn_model(learner, columns)
     lengths = columns.take("pair.moves", SMALL, memory.tallies.shape)
-    n_moves, slots = int(lengths.sum(dtype=np.int64)), _window_slots(learner)
-    sizes = {"moves": (n_moves,), "pays": (n_moves * bool(len(memory.pays)),), "window": slots.shape}
+    n_moves, n_held = int(lengths.sum(dtype=np.int64)), min(learner._steps, len(memory.window))
+    sizes = {"moves": (n_moves,), "pays": (n_moves * bool(len(memory.pays)),), "window": (n_held,)}
     tables = tables_of(learner)
     found = {"pair.moves": lengths} | {
         name: columns.take(name, allowed, sizes[table] if table in sizes else tables[table].shape)
@@ -234,4 +242,4 @@ def _restore_tables(learner: Any, columns: Columns) -> None:
     tables = tables_of(learner)
     for name, (table, field, _) in STORED.items():
         target = tables[table] if field is None else tables[table][field]
-        target[slots if table == "window" else slice(len(found[name]))] = found[name]
+        target[_window_slots(learner) if table == "window" else slice(len(found[name]))] = found[name]

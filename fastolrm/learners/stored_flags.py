@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from fastolrm.backends.shared.learner.memory import FLAGGED
 from fastolrm.learners.columns import COUNT, FLAG, SMALL, VALUE, Columns, require
 from fastolrm.learners.explanations import Evidence
 from fastolrm.model.ragged import Array, starts_from_lengths
@@ -45,16 +44,15 @@ def flag_columns(learner: Any) -> dict[str, Array]:
 
 
 def restore_flags(learner: Any, columns: Columns) -> None:
-    standings, pairs = learner._memory.tallies["standing"], columns.take("flag.pair", SMALL)
+    n_pairs, pairs = len(learner._memory.tallies), columns.take("flag.pair", SMALL)
     stands = columns.take("flag.stands", FLAG, pairs.shape)
     starts = starts_from_lengths(columns.take("flag.successors", SMALL, pairs.shape)).tolist()
     whole = {field: columns.take(name, allowed, pairs.shape) for name, (field, allowed) in PER_FLAG.items()}
     rows = {field: columns.take(name, allowed, (starts[-1],)) for name, (field, allowed) in PER_SUCCESSOR.items()}
     require(learner._detector is not None or not len(pairs), "a learner without a detector has flags")
-    require(pairs < len(standings), "flag.pair names a pair that the model does not have")
+    require(pairs < n_pairs, "flag.pair names a pair that the model does not have")
     require(rows["successors"] < learner._n_states, "evidence.successor names a state that the model does not have")
     require(np.diff(whole["step"], prepend=1) >= 0, "flag.step does not rise from 1")
-    require(np.isin(np.flatnonzero(standings == FLAGGED), pairs[stands > 0]), "a flagged pair has no flag")
     whole["by_bets"] = whole["by_bets"] > 0
     for index, pair in enumerate(pairs.tolist()):
         name, row = learner._playable.name(pair), slice(starts[index], starts[index + 1])

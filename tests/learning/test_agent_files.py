@@ -62,7 +62,7 @@ def play(agent, steps, seed):
         actions.append(action := agent.act(state))
         is_lucky = agent.steps < 600 and random.random() < 0.9
         successor = 0 if state else 3 if action else 1 if is_lucky else 2
-        agent.observe(state, action, [0.1 * action, 1, 0, 0.4][state], successor)
+        agent.observe(state, action, [0.1 * (successor == 2), 1, 0, 0.4][state], successor)
         state = successor
         if random.random() < 0.02:
             state = 0
@@ -140,6 +140,10 @@ def test_a_failed_save_keeps_the_older_file(path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     fo.OLRM2(MDP, 0.1).save(path)
+    broken = fo.OLRM2(MDP, 0.2)
+    broken._memory.values[:] = np.nan
+    with pytest.raises(ValueError, match=r"cannot save .*plan\.values holds nan"):
+        broken.save(path)
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
         fo.OLRM2(MDP, 0.2).save(path)
@@ -172,5 +176,6 @@ def test_every_field_is_stored_or_declared_derived(name):
 def test_a_file_of_version_1_opens():
     agent = fo.load_agent(FOLDER / "agent-1.npz")
     assert (type(agent), agent.steps, agent.delta, agent.bounds, agent.forgive) == (fo.OLRM2, 1500, 0.1, "tight", True)
-    assert agent.explain(0, 0).steps[0] > 1000 and agent.memory.tallies["count"].sum() == 1500
-    assert fo.run(agent, environment(1), 1000).total_reward > 200  # the safe action earns 250
+    assert agent.flagged == {(0, 0): 1435} and agent.counts.visits.tolist() == [446, 304, 304, 142, 304, 0]
+    assert (agent.epoch, len(agent.explain(0, 0).steps), agent.explain(0, 0).visits_after) == (78, 2, 92)
+    assert fo.run(agent, environment(1), 100).total_reward == pytest.approx(20)  # it keeps to the safe action

@@ -8,4 +8,3 @@ if __name__ == "__main__":
     agent = fo.OLRM2(env.known(), 0.1, "tight", forgive=True, learn_rewards=True)
     fo.run(agent, env, 1500)
     agent.save(FOLDER / "agent-1.npz")
-    print(agent.flagged, agent.counts.visits, agent.epoch, agent.explain(0, 0))
