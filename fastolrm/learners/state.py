@@ -45,7 +45,7 @@ from fastolrm.model.policies import NO_ACTION
 from fastolrm.model.ragged import Array, starts_from_lengths
 
 NONE = type(None)
-SUM_ERROR = 1e-6  # of a drawn distribution; more than `set_model` lets through
+SUM_ERROR = 1e-6  # of a drawn distribution, far above what rounding leaves
 
 
 def is_learner(agent: Any) -> bool:
