@@ -39,7 +39,7 @@ def improving(stepper: Stepper, values: Array, discount: float, centred: Callabl
             best, fruitless = size, 0.0
         elif size > SHRINKING * last or size <= error:
             fruitless += 1 if (earlier == chain.pairs).all() else changing_share
-        if size <= error / 8 or size > DIVERGED * best or fruitless >= (1 if size <= error else FRUITLESS_ROUNDS):
+        if size <= error / 8 or size / DIVERGED > best or fruitless >= (1 if size <= error else FRUITLESS_ROUNDS):
             return
         last, goal = size, min(goal / 2, size * REPLY_ACCURACY)  # it must shrink, or the rounds can go in circles
         stepper.follow(stepper.sharing.mix)
