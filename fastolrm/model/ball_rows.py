@@ -88,7 +88,7 @@ def without_added_states(layout: Layout, pairs: Array | slice = slice(None)) -> 
     if layout.reward_table is None and layout.shape_data is None:
         return layout
     lengths, is_added = np.diff(layout.row_start), np.zeros(layout.n_transitions, bool)
-    if layout.reward_table is not None:  # dense rewards come with dense rows, which list no zero of their own
+    if layout.reward_table is not None:  # nothing marks these, so zeros that a sparse P stored go too
         is_added = np.repeat(REACHES_UNLISTED[layout.kinds] & pays_per_successor(layout), lengths)
     if layout.shape_start is not None and layout.shape_data is not None and WEIGHTED_L1.number in layout.kinds:
         marks = block_row(layout.row_start, layout.shape_start, layout.shape_data, 1)
