@@ -60,6 +60,7 @@ FACTS = np.dtype(
         ("rounds", np.int64),
         ("used", np.int64),  # a bit for each method that has solved a component
         ("gap", np.float64),  # half the width of the component's bounds
+        ("goal", np.float64),  # the largest gap that the present method may leave
         ("size", np.float64),  # of its largest value
         ("drop", np.float64),  # of the approximate factors
         ("solve_steps", np.int64),  # of the last Krylov solve
@@ -73,6 +74,7 @@ FACTS = np.dtype(
         ("has_free_steps", np.bool_),
         ("max_chooses", np.bool_),
         ("min_chooses", np.bool_),
+        ("both_choose", np.bool_),
         ("loops", np.bool_),  # the sides together can keep play inside for ever
         ("free_loops", np.bool_),  # and without rewards
         ("mixed", np.bool_),  # two players, and no side that only collects

@@ -8,9 +8,7 @@ from fastolrm.backends import Backend
 from fastolrm.backends.game import Game, frozen
 from fastolrm.backends.reference.indices import at
 from fastolrm.model.ragged import Array
-from fastolrm.sets.registry import (
-    REACHES_UNLISTED,
-)
+from fastolrm.sets.registry import REACHES_UNLISTED
 
 FINISHED = 2**31 - 1
 STATE, ENTRY, NUMBER, WAITING = range(4)  # the columns of the stack

@@ -80,6 +80,20 @@ def known_range(part: Part, side: int) -> tuple[float, float, bool, bool]:
     return least, most, ruin, boon
 
 
+def settle_if_level(part: Part, rules: Rules) -> bool:
+    """Whether the sides get the same however they play. If so, that is every state's level."""
+    facts = part.facts[0]
+    least, most, ruin, boon = known_range(part, MAX)
+    if least < most or facts["gains"] or facts["losses"] or ruin or boon or rules.leak:
+        return False
+    level = least if least == most else rules.endless  # the exits' one value, if there are any
+    if not (level == rules.endless or facts["is_one_class"]):
+        return False
+    for state in range(facts["n"]):
+        part.level[state] = level
+    return True
+
+
 def settle_levels(game: Game, work: Workspace, part: Part, search: Search, rules: Rules) -> bool:
     """Fill in `part.level` wherever that is possible. Returns False if infinities of both signs are in reach."""
     facts = part.facts[0]

@@ -13,7 +13,8 @@ from fastolrm.model.ragged import Array
 def settle_if_barren(game: Game, rules: Rules, answer: Answer, members: Array) -> bool:
     """Whether nothing is paid here and every exit is worth just what endless play is, so that any policy will do.
 
-    Much of a model is often like that, and need not be copied. The members' values start as that of endless play.
+    Much of a model is often like that. `levels.settle_if_level` would find so too, but only after the copy.
+    The members' values start as that of endless play.
     """
     if len(game.successor_rewards) or (rules.leak and rules.endless):
         return False
@@ -60,6 +61,12 @@ def _slot(part: Part, values: Array, state: int, n_slots: int) -> int:
     return n_slots + 1
 
 
+@inline
+def _is_kept(game: Game, is_set: bool, source: int) -> bool:
+    """Whether a part has this entry of the game. Only a set can give mass to one that has none."""
+    return is_set or game.probabilities[at(source)] > 0
+
+
 def load(game: Game, rules: Rules, values: Array, part: Part, members: Array) -> None:
     """Copy the members' rows. The states that they lead to keep their `values`."""
     facts, n, has_paid = part.facts[0], len(members), len(part.paid) > 0
@@ -83,7 +90,7 @@ def load(game: Game, rules: Rules, values: Array, part: Part, members: Array) ->
             least, most, is_free = (np.inf, -np.inf, False) if has_paid else (reward, reward, reward == 0)
             for source in range(game.row_start[at(origin)], game.row_start[at(origin + 1)]):
                 is_one_class &= game.probabilities[at(source)] > 0  # the component was found with every entry
-                if is_set or game.probabilities[at(source)] > 0:
+                if _is_kept(game, is_set, source):
                     n_slots = _slot(part, values, game.successors[at(source)], n_slots)
                     part.successors[at(entry)] = part.slots[at(game.successors[at(source)])]
                     part.masses[at(entry)] = game.probabilities[at(source)]
@@ -116,9 +123,20 @@ def load(game: Game, rules: Rules, values: Array, part: Part, members: Array) ->
     facts["n"], facts["n_slots"], facts["n_pairs"], facts["n_entries"] = n, n_slots, pair, entry
     facts["is_open"], facts["gains"], facts["losses"], facts["has_free_steps"] = is_open, gains, losses, has_free_steps
     facts["max_chooses"], facts["min_chooses"] = max_chooses, min_chooses
+    facts["both_choose"] = max_chooses and min_chooses
     facts["loops"] = facts["free_loops"] = facts["mixed"] = facts["is_wide"] = facts["has_groups"] = False
     facts["is_one_class"] = is_one_class
     forget_bounds(part)
+
+
+def set_rewards(game: Game, part: Part, rules: Rules, factor: float, toll: float) -> None:
+    """Give a loaded part the game's rewards times a factor, less a toll on each step that leaks."""
+    for pair in range(part.facts[0]["n_pairs"]):
+        origin, entry = part.origin[pair], part.row_start[pair]
+        part.rewards[pair] = factor * game.rewards[origin] - toll * (part.states[part.owner[pair]] >= rules.first_timed)
+        for source in range(game.row_start[origin], game.row_start[origin + 1] if len(part.paid) else 0):
+            if _is_kept(game, part.nature[pair] != 0, source):
+                part.paid[entry], entry = factor * game.successor_rewards[source], entry + 1
 
 
 def forget_bounds(part: Part) -> None:

@@ -27,9 +27,7 @@ from fastolrm.backends.part import (
 )
 from fastolrm.graph.components import Components, decompose
 from fastolrm.model.ragged import Array
-from fastolrm.sets.registry import (
-    present,
-)
+from fastolrm.sets.registry import present
 from fastolrm.solvers.games import DEFAULT_TOL, Solution, Task
 from fastolrm.solvers.linear.ordering import fill_reducing_order
 from fastolrm.solvers.methods import table
@@ -203,15 +201,9 @@ class Engine:
         return False
 
     def _leave_unproved(self, bench: Bench) -> None:
-        """Keep the bounds that were proved, and go on upstream."""
-        facts = self._facts[0]
-        if self.gives_up_on(facts):
+        if self.gives_up_on(self._facts[0]):
             raise UndefinedTotalError(int(bench.part.states[0]))
-        self.task.backend.bind(keep_unproved)(bench.part, self.rules, self.answer)
-        facts["cycle"] += facts["n"] > 1 or (
-            facts["cycle"] < len(self._plan.cycles) and self._plan.cycles[facts["cycle"], 0] == facts["position"]
-        )
-        facts["position"] += facts["n"]
+        self.task.backend.bind(keep_unproved)(bench.part, self.rules, self.answer, self._plan)
 
     def _solution(self) -> Solution:
         answer, facts, task = self.answer, self._facts[0], self.task

@@ -10,6 +10,8 @@ from fastolrm.backends.shared.digits import plain_fraction
 from fastolrm.graph.levels import known_range
 from fastolrm.model.ragged import Array
 
+DRIFT_FROM = 2  # rounds; before that, the values may still overshoot
+
 
 def surely_earned(part: Part, rules: Rules, side: int) -> float:
     """What a side gets at the least, as it counts values, however anyone plays."""
@@ -59,6 +61,18 @@ def keep_bound(part: Part, values: Array, side: int) -> None:
             width += part.bounds[state, UPPER, 1] - part.bounds[state, LOWER, 1]
             gap, size = max(gap, width / 2 if width == width else np.inf), max(size, abs(part.bounds[state, bound, 0]))
     part.facts[0]["gap"], part.facts[0]["size"] = gap, size
+
+
+def has_drifted(part: Part, values: Array, side: int, round: int) -> bool:
+    """Whether values of one float are already too far from the other side's bound, where more rounds would be dear.
+
+    The opponent is then collecting the margins by ever slower play, and each round only widens the gap.
+    """
+    facts, other = part.facts[0], UPPER if side == MAX else LOWER
+    for state in range(facts["n"] if facts["is_wide"] and side != facts["leader"] and round >= DRIFT_FROM else 0):
+        if np.isnan(part.level[state]) and side * (part.bounds[state, other, 0] - values[state, 0]) > 2 * facts["goal"]:
+            return True
+    return False
 
 
 def store(part: Part, rules: Rules, answer: Answer, allowed: float) -> None:

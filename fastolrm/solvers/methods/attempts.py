@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastolrm.backends.game import EPS, Game, Workspace
-from fastolrm.backends.marks import inline
-from fastolrm.backends.part import LOWER, MAX, NO, UPPER, Answer, Bench, Effort, Part, Precision, Rules
+from fastolrm.backends.part import LOWER, MAX, NO, UPPER, YES, Answer, Bench, Effort, Part, Precision, Rules
 from fastolrm.graph.levels import known_range
+from fastolrm.graph.parts import set_rewards
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.linear.chain import DENSE_WORK_UP_TO
 from fastolrm.solvers.methods.answers import keep_bound, publish, restore, surely_earned
 from fastolrm.solvers.methods.policy_iteration import approach
-from fastolrm.solvers.methods.starts import head_for_the_best, pick_leader, route_groups, ungroup
+from fastolrm.solvers.methods.starts import head_for_the_best, pick_leader, route_groups, set_values, ungroup
 from fastolrm.solvers.methods.strategy_iteration import tighten
 
 EXPECTED_STEPS = 1e4  # a margin of the allowed error over this, per step, leaves most components within it
@@ -23,9 +23,18 @@ RESIGNED_SHARE = 0.5  # of the allowed error
 PATIENT_STEPS = 1e8  # the same for a hurried leader, who would otherwise find ever slower ways to ever smaller gains
 HURRIED_ABOVE = 1000  # states
 ROUGH_LEAK, ANCHORED_LEAK = 2.0**-30, 2.0**-40  # values of one float show no fainter ones
-# The turns of an attempt. START only finds strategies, under a faint leak. LEAD proves the leader's bound, and ANSWER
-# the other side's. LAST improves the other side's strategy, or with a lone player proves the leader's bound.
+
 START, LEAD, ANSWER, LAST = range(4)
+# Per turn, with a lone player and with two: whether the leader is the prover, and whether the prover improves.
+# A lone player can find its strategy as the opponent, in ANSWER, so strategy iteration does without its LEAD.
+TURNS = np.array(
+    [
+        [(False, False), (True, True)],  # START only finds strategies, under a faint leak
+        [(True, True), (True, True)],  # LEAD proves the leader's bound
+        [(False, False), (False, False)],  # ANSWER proves the other bound
+        [(True, False), (False, True)],  # LAST narrows the gap that is left
+    ]
+)
 
 
 class Plan(NamedTuple):
@@ -37,13 +46,6 @@ class Plan(NamedTuple):
     per_cycle: float
     tol: float  # the default tolerance, which gives way to rounding; inf for one that the user gave
     is_large: bool
-
-
-@inline
-def set_values(part: Part, values: Array, start: float) -> None:
-    for state in range(part.facts[0]["n_slots"]):
-        for column in range(values.shape[1]):
-            values[state, column] = 0.0 if column else start if np.isnan(part.level[state]) else part.level[state]
 
 
 def attempt(
@@ -59,7 +61,7 @@ def attempt(
 ) -> bool:
     """True if the bounds are within the allowed error of their middle. It `is_blind` if no graph search came first."""
     part, facts = bench.part, bench.part.facts[0]
-    has_two, has_choices = facts["max_chooses"] and facts["min_chooses"], facts["max_chooses"] or facts["min_chooses"]
+    has_two, has_choices = facts["both_choose"], facts["max_chooses"] or facts["min_chooses"]
     leader, is_stuck = pick_leader(part, rules), facts["gap"] == np.inf and not facts["is_fresh"]
     ungroup(part)
     set_values(part, effort.values, leader * known_range(part, leader)[0] if is_blind else 0.0)
@@ -75,14 +77,14 @@ def attempt(
         return False
     is_hurried = has_lead or (facts["n"] > HURRIED_ABOVE and effort.values.shape[1] == 2)
     may_overflow = (facts["gains"] or facts["losses"]) and is_stuck and not has_lead
-    for turn in range(START if (facts["mixed"] or may_overflow) and not (effort.is_rough or rules.leak) else LEAD, 4):
-        # A lone player finds its strategy as the opponent, so strategy iteration can do without its first turn.
-        if turn == LEAD and not (has_two or effort.is_rough or has_lead):
+    needs_start = (facts["mixed"] or may_overflow) and not (effort.is_rough or rules.leak)
+    needs_lead = has_two or effort.is_rough or has_lead
+    needs_last = not effort.is_rough or facts["free_loops"]
+    for turn in range(len(TURNS)):
+        if not (needs_start, needs_lead, YES, needs_last)[turn]:
             continue
-        is_quick = effort.is_rough and (turn == LEAD or not facts["free_loops"])
-        if turn == LAST and is_quick:
-            break
-        side = leader if turn == LEAD or turn == (START if has_two else LAST) else -leader
+        side = leader if TURNS[turn, int(has_two), 0] else -leader
+        prover_moves, is_quick = TURNS[turn, int(has_two), 1], effort.is_rough and (turn == LEAD or not needs_last)
         if facts["has_groups"] and not (turn == LAST and has_two):
             route_groups(game, work, part, bench.search, rules, -side)
         precision = _with_floor(part, rules, effort, allowed, turn == LEAD and is_hurried)
@@ -92,7 +94,6 @@ def attempt(
         else:
             leak, loops = effort.faintest_leak if turn == START else rules.leak, facts["loops"] and turn != START
             played = Rules(rules.endless, rules.discount, leak, rules.n_real, rules.first_timed)
-            prover_moves = turn == LEAD or (has_two and turn != ANSWER)
             is_proved = tighten(game, work, bench, played, effort, precision, side, prover_moves, loops)
         _play_on(part)
         facts["factored"] &= turn != START
@@ -103,12 +104,17 @@ def attempt(
         keep_bound(part, effort.values, side)
         publish(game, part, answer, side)
         facts["has_lead"] |= side == leader
-        loosest = GIVES_WAY if not effort.is_rough else ROUGH_GIVES_WAY if plan.is_large else 0.0
-        loosest = max(LAST_BITS, loosest if loosest * facts["size"] >= plan.tol else 0.0)
-        is_whole = turn == LAST or (turn == ANSWER and (has_two or effort.is_rough or has_lead))
-        if is_whole and facts["gap"] <= max(allowed, loosest * facts["size"]):
+        facts["goal"] = max(allowed, _rounding_allowance(effort, plan, facts["size"]))
+        has_both = turn == LAST or (turn == ANSWER and needs_lead)
+        if has_both and facts["gap"] <= facts["goal"]:
             return True
     return False
+
+
+def _rounding_allowance(effort: Effort, plan: Plan, size: float) -> float:
+    """The error that is accepted in values of this size, whatever the tolerance."""
+    share = GIVES_WAY if not effort.is_rough else ROUGH_GIVES_WAY if plan.is_large else 0.0
+    return size * max(LAST_BITS, share if share * size >= plan.tol else 0.0)
 
 
 def _with_floor(part: Part, rules: Rules, effort: Effort, allowed: float, is_hurried: bool) -> Precision:
@@ -130,7 +136,7 @@ def _find_strategies(game: Game, work: Workspace, bench: Bench, rules: Rules, ef
     """
     part, facts, leak, anchor = bench.part, bench.part.facts[0], ROUGH_LEAK, 0.0
     for _ in range(2):
-        _set_rewards(game, part, rules, leak / rules.leak, leak * anchor)
+        set_rewards(game, part, rules, leak / rules.leak, leak * anchor)
         played = Rules(rules.endless, rules.discount, leak, rules.n_real, rules.first_timed)
         precision = Precision(given.rounding, given.unit, given.tiny, given.blur, given.floor * leak / rules.leak)
         is_settled = approach(game, work, bench, played, effort, precision, facts["leader"], NO)
@@ -140,17 +146,7 @@ def _find_strategies(game: Game, work: Workspace, bench: Bench, rules: Rules, ef
         for state in range(facts["n_slots"]):
             shrink = leak / ROUGH_LEAK if state < facts["n"] else 1.0  # differences within are the leak times a bias
             effort.values[state, 0] = shrink * (effort.values[state, 0] - anchor)
-    _set_rewards(game, part, rules, 1.0, 0.0)
-
-
-def _set_rewards(game: Game, part: Part, rules: Rules, factor: float, toll: float) -> None:
-    """The game's rewards times a factor, less a toll on each step that leaks."""
-    for pair in range(part.facts[0]["n_pairs"]):
-        origin, start = part.origin[pair], part.row_start[pair]
-        part.rewards[pair] = factor * game.rewards[origin] - toll * (part.states[part.owner[pair]] >= rules.first_timed)
-        for source in range(game.row_start[origin], game.row_start[origin + 1] if len(part.paid) else 0):
-            if part.nature[pair] or game.probabilities[source] > 0:
-                part.paid[start], start = factor * game.successor_rewards[source], start + 1
+    set_rewards(game, part, rules, 1.0, 0.0)
 
 
 def _resign(part: Part, rules: Rules, values: Array, side: int, room: float) -> None:

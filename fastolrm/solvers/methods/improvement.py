@@ -49,7 +49,7 @@ def improve(
     """Improve the strategy of the prover or else of the opponent, and return the number of changes."""
     opponent_moves = not prover_moves
     agent_moves = prover_moves if side == MAX else opponent_moves
-    looks_at_all, n_changes = agent_moves or (prover_moves and side == MIN), 0
+    looks_at_all, n_changes = prover_moves or side == MIN, 0
     forget_ranking(part)
     for state in range(part.facts[0]["n"]):
         if not np.isnan(part.level[state]):

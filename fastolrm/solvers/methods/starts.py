@@ -1,4 +1,4 @@
-"""Strategies to start from in a component. Under them play leaves it, so that the chain can be solved."""
+"""Values and strategies to start from in a component. Under these play leaves it, so that the chain can be solved."""
 
 import numpy as np
 
@@ -8,6 +8,15 @@ from fastolrm.backends.part import MAX, MIN, Graph, Part, Rules, Search
 from fastolrm.graph.attractors import AVOIDS, BARRED, HELD, HITS, IGNORED, SEEKS, attract, opposed
 from fastolrm.graph.end_components import find_end_components
 from fastolrm.graph.levels import LARGEST, known_range, seed
+from fastolrm.model.ragged import Array
+
+
+@inline
+def set_values(part: Part, values: Array, start: float) -> None:
+    """Known states get their level, and the others `start`."""
+    for state in range(part.facts[0]["n_slots"]):
+        for column in range(values.shape[1]):
+            values[state, column] = 0.0 if column else start if np.isnan(part.level[state]) else part.level[state]
 
 
 def pick_leader(part: Part, rules: Rules) -> int:
@@ -18,7 +27,7 @@ def pick_leader(part: Part, rules: Rules) -> int:
     """
     facts = part.facts[0]
     least, most, _, _ = known_range(part, MAX)
-    if not (facts["max_chooses"] and facts["min_chooses"]):
+    if not facts["both_choose"]:
         facts["leader"] = MIN if facts["min_chooses"] else MAX
     elif abs(rules.endless) == np.inf:
         facts["leader"] = MAX if rules.endless < 0 else MIN
@@ -34,7 +43,6 @@ def pick_leader(part: Part, rules: Rules) -> int:
 def head_for_the_best(game: Game, work: Workspace, part: Part, search: Search, rules: Rules) -> None:
     """Steer the side that leads towards its best exit or reward, and failing that towards any end."""
     facts, n = part.facts[0], part.facts[0]["n"]
-    has_two = facts["max_chooses"] and facts["min_chooses"]
     side = facts["leader"]
     most = known_range(part, side)[1]
     pays = facts["losses"] if side == MAX else facts["gains"]
@@ -46,7 +54,7 @@ def head_for_the_best(game: Game, work: Workspace, part: Part, search: Search, r
                 richest = state
         search.member[richest] = side * part.rewards[part.policy[richest]] > rules.leak * most
     collects = abs(rules.endless) < np.inf and not facts["mixed"]
-    for widened in range(2 if facts["loops"] and has_two else 1):
+    for widened in range(2 if facts["loops"] and facts["both_choose"] else 1):
         for state in range(facts["n_slots"] if widened else 0):
             search.member[state] |= state != n and side * part.level[state] > -np.inf
         aim = opposed(side, SEEKS, AVOIDS, BARRED, HITS if widened and collects else IGNORED)
