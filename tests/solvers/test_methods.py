@@ -92,6 +92,12 @@ def test_robust_structured_models_against_their_bellman_equation(name, sets):
         assert best == pytest.approx(result.value[firsts[0]], rel=1e-12, abs=2 * result.error_bound)
 
 
+def test_a_robust_lake_takes_few_rounds():
+    given = shapes.shuffled(shapes.frozen_lake(10_000))
+    result = fo.solve_reachability(shapes.with_sets(given.mdp, "listed"), given.goal)
+    assert result.iterations < 80  # some 200 if each side waits for the other's best reply
+
+
 def test_a_robust_walk_whose_values_underflow():
     given = shapes.ruin(6000)
     result = fo.solve_reachability(shapes.with_sets(given.mdp, "listed"), given.goal)

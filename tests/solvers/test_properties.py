@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import fastolrm as fo
 from fastolrm.solvers.linear import chain
-from fastolrm.solvers.methods import sweeps
+from fastolrm.solvers.methods import strategy_iteration, sweeps, table
 from tests.solvers import oracle
 
 seeds = st.integers(0, 10**6)
@@ -59,6 +59,17 @@ def test_the_methods_for_large_models_are_right_on_small_ones(criterion, argumen
         patch.setattr(sweeps, "BANDED_UP_TO", -1)
         patch.setattr(sweeps, "ALWAYS_BANDED_UP_TO", -1)
         game = oracle.random_game(seed, most_states=7, leaky=True)
+        check_against_oracle(*game, criterion, argument, minimize, backend="reference")
+
+
+@criteria
+@settings(max_examples=10)
+@given(seed=seeds, minimize=st.booleans())
+def test_strategy_iteration_is_right_when_both_sides_move_at_once(criterion, argument, seed, minimize):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(strategy_iteration, "TOGETHER_ABOVE", 0)
+        patch.setattr(table, "IN_COMPONENTS", (table.POLICY_ITERATION._replace(rounds=0), *table.IN_COMPONENTS[1:]))
+        game = oracle.random_game(seed, most_states=7, leaky=True, sparse_rewards=seed % 2)
         check_against_oracle(*game, criterion, argument, minimize, backend="reference")
 
 

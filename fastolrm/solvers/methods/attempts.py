@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastolrm.backends.game import EPS, Game, Workspace
-from fastolrm.backends.part import LOWER, MAX, NO, UPPER, YES, Answer, Bench, Effort, Part, Precision, Rules
+from fastolrm.backends.part import LOWER, MAX, NO, UPPER, Answer, Bench, Effort, Part, Precision, Rules
 from fastolrm.graph.levels import known_range
 from fastolrm.graph.parts import set_rewards
 from fastolrm.model.ragged import Array
@@ -80,8 +80,8 @@ def attempt(
     needs_start = (facts["mixed"] or may_overflow) and not (effort.is_rough or rules.leak)
     needs_lead = has_two or effort.is_rough or has_lead
     needs_last = not effort.is_rough or facts["free_loops"]
-    for turn in range(len(TURNS)):
-        if not (needs_start, needs_lead, YES, needs_last)[turn]:
+    for turn in range(START if needs_start else LEAD, LAST + 1 if needs_last else LAST):
+        if turn == LEAD and not needs_lead:
             continue
         side = leader if TURNS[turn, int(has_two), 0] else -leader
         prover_moves, is_quick = TURNS[turn, int(has_two), 1], effort.is_rough and (turn == LEAD or not needs_last)

@@ -91,7 +91,6 @@ def _may_skip_search(part: Part, rules: Rules) -> bool:
     return not (facts["searches_first"] or ruin or boon or rules.leak or facts["is_one_class"]) and is_mixed
 
 
-@inline
 def _solve_loaded(
     game: Game,
     work: Workspace,
