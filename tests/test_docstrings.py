@@ -13,9 +13,23 @@ import fastolrm
 from fastolrm.docstrings import PLACEHOLDER
 
 # The packages whose public names are checked. A name belongs to the package that defines it.
-DOCUMENTED = ("analysis", "formats", "model", "solvers")
+DOCUMENTED = ("analysis", "environments", "experiments", "formats", "learners", "model", "sets", "solvers")
 # Users get these from the library, and never call their constructors.
-NOT_CONSTRUCTED = {"MDP", "Result", "AverageResult", "StagedResult", "ValueResult", "Simulation"}
+NOT_CONSTRUCTED = {
+    "MDP",
+    "Result",
+    "AverageResult",
+    "StagedResult",
+    "ValueResult",
+    "Simulation",
+    "RunResult",
+    "SweepResult",
+    "RewardlessMDP",
+    "Counts",
+    "Planner",
+    "Explanation",
+    "Agent",
+}
 MODULES = [module.name for module in pkgutil.walk_packages(fastolrm.__path__, "fastolrm.")]
 
 

@@ -68,7 +68,7 @@ def dask_cluster(scheduler: str) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
     except ImportError:
-        raise ImportError("a sweep on a cluster needs Dask: pip install 'fastolrm[dask]'") from None
+        raise ImportError("a sweep on a cluster needs Dask: pip install distributed") from None
 
     with Client(scheduler, set_as_default=False) as client:  # closing it cancels what is left
         yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))

@@ -90,7 +90,9 @@ def _check_fit(agent: TableAgent, env: Any, n_states: int) -> None:
     if seeks_average(agent):
         try:
             model = MDP.from_gymnasium(env)
-        except ModelError:  # with no table, only a step can show that episodes terminate
+        except ModelError:  # with no table, only the agent's model or a step can show that episodes terminate
+            if agent.reward_range[1] <= 0 and (agent._playable.actions == NO_ACTION).any():  # type: ignore[attr-defined]
+                raise wrong_aim(agent) from None
             return
         if ending_earns_nothing(model, terminal_states(model)):
             raise wrong_aim(agent)

@@ -15,7 +15,7 @@ def made_environment(name: str, options: dict[str, Any]) -> Environment:
     try:
         import gymnasium
     except ImportError:
-        raise ImportError(f"gym:{name} needs Gymnasium: pip install 'fastolrm[gymnasium]'") from None
+        raise ImportError(f"gym:{name} needs Gymnasium: pip install gymnasium") from None
     try:
         env = gymnasium.make(name, **options)
     except (gymnasium.error.Error, TypeError, KeyError) as error:

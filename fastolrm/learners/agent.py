@@ -41,6 +41,13 @@ class Agent(Protocol):
         -------
         int
             One of that state's actions.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent: fo.Agent = fo.OLRM2(fo.environments.paper_example().mdp)
+        >>> agent.act(1)
+        0
         """
 
     def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
@@ -52,10 +59,23 @@ class Agent(Protocol):
             Where play was, what was played, and where that led.
         reward : float
             What the step paid, or cost.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent: fo.Agent = fo.OLRM2(fo.environments.paper_example().mdp)
+        >>> agent.observe(1, 0, 0.0, 2)
         """
 
     def end_episode(self) -> None:
-        """The next state will be the first of a new episode."""
+        """The next state will be the first of a new episode.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent: fo.Agent = fo.OLRM2(fo.environments.paper_example().mdp)
+        >>> agent.end_episode()
+        """
 
 
 class TableAgent:
@@ -81,7 +101,7 @@ class TableAgent:
 
     @property
     def flagged(self) -> dict[tuple[Any, Any], int]:
-        """The step τ at which each (state, action), by name, failed a check."""
+        """The step τ at which each (state, action), by name, failed a check. A forgiven pair is left out."""
         return self._flagged
 
     @property
@@ -111,6 +131,13 @@ class TableAgent:
         -------
         hashable
             The action's name for a name, and its number for a number.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.FixedPolicy(fo.environments.riverswim(2), [[1, 1], [0, 0]])
+        >>> agent.act(0)
+        1
         """
         if type(state) is not int or not 0 <= state < self._plain_below:
             return self._playable.answer(state, self._planned_action(self._state(state, "the state")))
@@ -131,6 +158,14 @@ class TableAgent:
             Names or numbers. A fixed policy does not read them.
         reward : float
             What the step paid, or cost.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.FixedPolicy(fo.environments.riverswim(2), [[1, 1], [0, 0]])
+        >>> agent.observe(0, 1, 0.0, 1)
+        >>> agent.stage
+        1
         """
         self._steps += 1
         self._stage = (self._stage + 1) % self._n_stages
@@ -142,11 +177,23 @@ class TableAgent:
         ----------
         terminated : bool, optional
             Whether the episode ended because of the state that it reached. A fixed policy does not read it.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.FixedPolicy(fo.environments.riverswim(2), [[1, 1], [0, 0]])
+        >>> agent.observe(0, 1, 0.0, 1)
+        >>> agent.end_episode()
+        >>> agent.stage
+        0
         """
         self._stage = 0
 
     def replan(self) -> None:
-        """Fill the table, which happens whenever the entry about to be played is REPLAN."""
+        """Fill the table, which happens whenever the entry about to be played is REPLAN.
+
+        :meta private:
+        """
         raise NotImplementedError
 
     def policy_table(self) -> Array:
@@ -156,6 +203,13 @@ class TableAgent:
         -------
         ndarray
             A copy, indexed [stage, state].
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.FixedPolicy(fo.environments.riverswim(2), [[1, 1], [0, 0]])
+        >>> agent.policy_table().tolist()
+        [[1, 1], [0, 0]]
         """
         return self._playable.actions[self._memory.policy]
 

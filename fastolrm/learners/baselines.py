@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastolrm.environments import Environment
+from fastolrm.environments.telling import RewardlessMDP
 from fastolrm.learners.agent import TableAgent
 from fastolrm.model import MDP
 from fastolrm.model.inputs import whole_number
@@ -82,6 +83,8 @@ class StandardRobust(FixedPolicy):
 
     def __init__(self, known: MDP, horizon: int | None = None, backend: str | None = None) -> None:
         costs = checked_model(known).costs
+        if isinstance(known, RewardlessMDP):
+            raise ValueError("the robust policy cannot learn rewards, so it must be told them")
         if horizon is None:
             policy = solve_average(known, minimize=costs, backend=backend).policy
         else:

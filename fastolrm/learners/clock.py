@@ -11,7 +11,7 @@ WAITING_SHARE, UNREACHED_SHARE, PLANNING_SHARE = 8 / 10, 1 / 10, 1 / 10
 class Clock(NamedTuple):
     """What a learner's parts are told at the start of an epoch.
 
-    Attributes
+    Parameters
     ----------
     step : int
         The step about to be taken, counted from 1.
@@ -28,6 +28,7 @@ class Clock(NamedTuple):
 
     Examples
     --------
+    >>> from fastolrm.learners import Clock
     >>> Clock(step=100, epoch=7, last_length=20, n_states=5, n_actions=2, horizon=None, delta=0.05).log_scale
     800.0
     """
@@ -68,5 +69,12 @@ class Clock(NamedTuple):
         -------
         float
             A loss whose sum over τ steps is at most share × slack × √τ.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> clock = fo.learners.Clock(100, 7, 20, n_states=5, n_actions=2, horizon=None, delta=0.05)
+        >>> round(clock.allowance(0.1), 3)
+        0.029
         """
         return share * self.slack / (2 * math.sqrt(self.milestone))

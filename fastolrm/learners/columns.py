@@ -117,7 +117,7 @@ AGENT_ATTRIBUTES = names(
     "_reached _ending _record _attend"
 )
 PLANNER_ATTRIBUTES = names(
-    "random _memory _backend _plans _base_rewards _radii _reward_radii _needed_solver _offsets _room"
+    "random _memory _backend _plans _base_rewards _radii _reward_radii _is_multichain _offsets _room"
 )
 
 

@@ -36,7 +36,7 @@ class ConfidenceSet:
     Examples
     --------
     >>> import numpy as np, fastolrm as fo
-    >>> class Bold(ConfidenceSet):
+    >>> class Bold(fo.learners.ConfidenceSet):
     ...     def radii(self, visits, clock):
     ...         return np.sqrt(np.log(clock.step + 1) / visits)
     >>> env = fo.Environment(fo.environments.riverswim())
@@ -64,6 +64,15 @@ class ConfidenceSet:
         -------
         ndarray
             One finite number from 0 per pair.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> class Shrinking(fo.learners.ConfidenceSet):
+        ...     def radii(self, visits, clock):
+        ...         return (clock.n_states / visits) ** 0.5
+        >>> fo.Learner(fo.environments.riverswim(), Shrinking()).act(5)
+        1
         """
         raise NotImplementedError(f"{type(self).__name__} must give `radii`")
 
@@ -81,6 +90,13 @@ class ConfidenceSet:
         -------
         ndarray
             One finite number from 0 per pair.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> clock = fo.learners.Clock(100, 7, 20, n_states=5, n_actions=2, horizon=None, delta=0.05)
+        >>> round(float(fo.learners.ConfidenceSet().reward_radii(1000, clock)), 3)
+        0.103
         """
         return np.sqrt(math.log(clock.log_scale * clock.epoch**2) / visits)
 
@@ -96,6 +112,13 @@ class ConfidenceSet:
         -------
         float
             By default 0, which stands for as little as floats allow.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> clock = fo.learners.Clock(100, 7, 20, n_states=5, n_actions=2, horizon=None, delta=0.05)
+        >>> fo.learners.ConfidenceSet().tolerance(clock)
+        0.0
         """
         return 0.0
 
@@ -110,6 +133,15 @@ class ConfidenceSet:
             What it has seen.
         clock : Clock
             The epoch's start.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> class Own(fo.learners.ConfidenceSet):
+        ...     def update(self, planner, counts, clock):
+        ...         planner.set_balls(1 / (1 + counts.visits))
+        >>> fo.Learner(fo.environments.riverswim(2), Own()).act(1)
+        1
         """
         visits = np.maximum(counts.visits, 1)
         planner.set_balls(self.radii(visits, clock), self.reward_radii(visits, clock))

@@ -18,11 +18,6 @@ class Counts:
     Pairs are in the model's order, and a terminal state has one of its own. Visits made while a pair was flagged are
     left out, as are those that have left a sliding window. Each property returns a copy.
 
-    Parameters
-    ----------
-    memory : Memory
-        The learner's tables.
-
     Examples
     --------
     >>> import fastolrm as fo

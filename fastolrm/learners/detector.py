@@ -41,7 +41,7 @@ class Detector:
     Examples
     --------
     >>> import fastolrm as fo
-    >>> from fastolrm.learners import TightSet
+    >>> from fastolrm.learners import Detector, TightSet
     >>> env = fo.environments.paper_example(switch=5000)
     >>> sorted(fo.run(fo.Learner(env.mdp, TightSet(), detector=Detector(bets=True)), env, 6000).flagged)
     [(4, 0)]

@@ -33,6 +33,7 @@ class EpochRule:
     Examples
     --------
     >>> import numpy as np
+    >>> from fastolrm.learners import EpochRule
     >>> EpochRule(growth=1.25).further_visits(np.array([0, 10, 100]))
     array([ 1,  3, 25])
     """
@@ -59,6 +60,13 @@ class EpochRule:
         -------
         ndarray
             Whole numbers from 1.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> import numpy as np
+        >>> fo.learners.EpochRule().further_visits(np.array([0, 10]))
+        array([ 1, 10])
         """
         return np.maximum(np.ceil((self.growth - 1) * visits), 1).astype(np.int64)
 
@@ -74,5 +82,12 @@ class EpochRule:
         -------
         int
             A rule that waits ends an epoch at each power of 4, where the slack is shared out anew.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> clock = fo.learners.Clock(100, 7, 20, n_states=5, n_actions=2, horizon=None, delta=0.05)
+        >>> fo.learners.EpochRule(waits=True).deadline(clock)
+        255
         """
         return clock.milestone - 1 if self.waits else NEVER

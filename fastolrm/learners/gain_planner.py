@@ -36,33 +36,30 @@ class AveragePlan(NamedTuple):
 
 
 class GainPlanner(Planner):
-    """Sweeps settle most plans. Where play mixes slowly or gains differ by state, it takes Newton steps instead: each
-    freezes nature's choices, and gives the plain model that results to the library's solver.
+    """Sweeps settle most plans. Where play mixes slowly, it takes Newton steps instead: each freezes nature's
+    choices, and gives the plain model that results to the library's solver.
     """
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._plans.rules["gain"] = 1
-        self._needed_solver = False
+        self._is_multichain = False
         self._offsets: Array | float = 0.0  # what the values hold beside the bias
 
     def _solve(self, clock: Clock, tolerance: float, may_stop_early: bool) -> tuple[AveragePlan, float]:
-        tallies, n_states = self._memory.tallies, len(self._plans.places)
+        tallies, given, values = self._memory.tallies, self._plans.given, self._memory.values[0]
         # A pair's row has two outcomes per move at most, or what its set lists; and two more.
-        self._room = np.maximum(2 * tallies["length"], np.diff(self._plans.given.row_start)) + 2
-        self._fit_chain(
-            n_states + 1, int(np.maximum.reduceat(self._room, self._plans.given.first_pair).sum()) + n_states
-        )
-        self._offsets = 0.0
-        self._plans.rules["ceiling"] = min(self._converge(clock, tolerance, may_stop_early)[1], 1)
-        values = self._memory.values[0, :-1]
-        plan = AveragePlan(
-            self._plans.gains.copy(), values - self._offsets, tallies["samples"].copy(), self._radii, self._rewards()
-        )
-        return plan, self._span()
+        self._room = np.maximum(2 * tallies["length"], given.row_start[1:] - given.row_start[:-1]) + 2
+        self._fit_chain(len(values), int(np.maximum.reduceat(self._room, given.first_pair).sum()) + len(values))
+        if self._is_multichain:  # gains that have changed since would take long to wear its offsets down
+            values[:] = 0
+        self._offsets, self._is_multichain = 0.0, False
+        self._plans.rules["ceiling"] = min(self._converge(clock, tolerance, may_stop_early), 1)
+        bias, counts = values[:-1] - self._offsets, tallies["samples"].copy()
+        return AveragePlan(self._plans.gains.copy(), bias, counts, self._radii, self._rewards()), self._span()
 
-    def _converge(self, clock: Clock, tolerance: float, may_stop_early: bool) -> tuple[float, float]:
-        """Returns the range of Th − h, whose span is small enough for the regret bound."""
+    def _converge(self, clock: Clock, tolerance: float, may_stop_early: bool) -> float:
+        """Make the span of Th − h small enough for the regret bound, and return its largest entry."""
 
         def exact() -> float:
             return max(tolerance, FINEST * (1 + self._span()))
@@ -73,26 +70,36 @@ class GainPlanner(Planner):
         def enough() -> float:
             return max(exact(), min(GOOD_ENOUGH / math.sqrt(clock.step), harmless())) if may_stop_early else exact()
 
-        patience = 0 if self._needed_solver else PATIENT_ROUNDS
-        low, high = self._iterate(exact(), 0 if self._needed_solver else QUICK_WORK)
-        for _ in range(patience):
-            if high - low > enough():
-                low, high = self._iterate(enough(), max(PATIENT_WORK // patience, 1))
-        self._needed_solver = False
-        for _ in range(MOST_SOLVES):
+        low, high, is_still = self._iterate(first := exact(), QUICK_WORK)
+        if high - low <= first:
+            return high
+        for _ in range(PATIENT_ROUNDS):
+            if high - low > enough() and not is_still:
+                low, high, is_still = self._iterate(enough(), PATIENT_WORK // PATIENT_ROUNDS)
+        gain_weight = max(GAIN_WEIGHT, 2 / clock.allowance(PLANNING_SHARE))
+        for attempt in range(MOST_SOLVES):
             if high - low <= enough():
-                return low, high
-            gains = self._newton_step(max(GAIN_WEIGHT, 2 / clock.allowance(PLANNING_SHARE)))
-            low, high = self._iterate(0.0, 0)
-            self._needed_solver = bool(np.ptp(gains) > enough())
+                return high
+            gains = self._set_apart(gain_weight) if is_still and not attempt else self._newton_step(gain_weight)
+            low, high, _ = self._iterate(0.0, 0)
+            self._is_multichain = high - low > enough()
             if np.abs(self._plans.gains - gains).max() <= enough() and high - low <= harmless():
-                return low, high
+                return high
         while high - low > harmless():  # either the span falls, or the values drift apart and make it harmless
-            low, high = self._iterate(harmless(), PATIENT_WORK, freezes=False)
-        return low, high
+            low, high, _ = self._iterate(harmless(), PATIENT_WORK, freezes=False)
+        return high
 
-    def _iterate(self, tolerance: float, work: int, freezes: bool = True) -> tuple[float, float]:
+    def _iterate(self, tolerance: float, work: int, freezes: bool = True) -> tuple[float, float, bool]:
         return self._bind(iterate)(self._memory, self._plans, tolerance, work, freezes)
+
+    def _set_apart(self, gain_weight: float) -> Array:
+        """The sweeps have found gains that differ by state. Return them, and move the values as more sweeps would."""
+        gains, values = self._plans.gains.copy(), self._memory.values[0]
+        self._offsets = gain_weight * (gains - gains.max())
+        values[:-1] += self._offsets
+        starts = self._plans.places["starts"]
+        values[-1] += starts @ self._offsets / max(starts.sum(), 1)
+        return gains
 
     def _newton_step(self, gain_weight: float) -> Array:
         """Set the values to those of the model with nature's present choices. Returns its gains."""

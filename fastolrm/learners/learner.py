@@ -91,7 +91,7 @@ class Learner(TableAgent):
     >>> import fastolrm as fo
     >>> from fastolrm.learners import Detector, EpochRule, TightSet
     >>> env = fo.Environment(fo.environments.riverswim())
-    >>> agent = Learner(env.known(), TightSet(), EpochRule(growth=1.5), Detector(bets=True))
+    >>> agent = fo.Learner(env.known(), TightSet(), EpochRule(growth=1.5), Detector(bets=True))
     >>> fo.run(agent, env, 20_000).regret < 1000
     True
     """
@@ -216,6 +216,13 @@ class Learner(TableAgent):
         -------
         hashable
             The action's name for a name, and its number for a number.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.OLRM2(fo.environments.paper_example().mdp, bounds="tight")
+        >>> agent.act(1)
+        0
         """
         if self._ending is not None:
             self._begin_episode(self._state(state, "the state"))
@@ -238,6 +245,14 @@ class Learner(TableAgent):
         ------
         ValueError
             If the given sets rule the move out, or a learnt reward is outside the range. Nothing is then counted.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.OLRM2(fo.environments.paper_example().mdp, bounds="tight")
+        >>> agent.observe(1, 0, 0.0, 2)
+        >>> agent.steps
+        1
         """
         plain_below, stage = self._plain_below, self._stage
         if type(state) is not int or not 0 <= state < plain_below:
@@ -279,6 +294,15 @@ class Learner(TableAgent):
         ------
         ValueError
             If `terminated` is not True, False or None.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.OLRM(fo.environments.riverswim(), horizon=10)
+        >>> agent.observe(0, 1, 0.0, 1)
+        >>> agent.end_episode(terminated=False)
+        >>> agent.stage
+        0
         """
         if terminated is not None:
             how = between.TERMINATED if checked_flag(terminated, "terminated") else between.CUT_SHORT
@@ -312,7 +336,16 @@ class Learner(TableAgent):
             self._cases.add(pair, evidence_of(self._memory, pair, step, self._alarm_level(pair) > 1))
 
     def replan(self) -> None:
-        """Start the next epoch. A learner does this by itself, whenever its epoch rule says so."""
+        """Start the next epoch. A learner does this by itself, whenever its epoch rule says so.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.OLRM2(fo.environments.paper_example().mdp, bounds="tight")
+        >>> agent.replan()
+        >>> agent.epoch
+        1
+        """
         memory, planner, step = self._memory, self._planner, self._steps + 1
         clock = self._clock._replace(step=step, epoch=self.epoch + 1, last_length=step - self._clock.step)
         try:
@@ -357,6 +390,13 @@ class Learner(TableAgent):
         -------
         ndarray
             A copy, indexed [stage, state].
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.OLRM2(fo.environments.paper_example().mdp, bounds="tight")
+        >>> agent.policy_table().shape
+        (1, 8)
         """
         if not self.epoch:
             self.replan()
@@ -374,6 +414,13 @@ class Learner(TableAgent):
         -------
         bool
             False if `observe` would refuse it.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> agent = fo.OLRM2(fo.environments.paper_example().mdp, bounds="tight")
+        >>> agent.allows(1, 0, 2), agent.allows(1, 0, 7)
+        (True, False)
         """
         tally = self._memory.tallies[self._playable.pair(state, action)]
         entry = find_listed(self._memory, tally, self._state(next_state, "the next state"))
@@ -391,6 +438,16 @@ class Learner(TableAgent):
         -------
         total, threshold : float
             The check's sum, and the threshold that it is held to.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> env = fo.environments.paper_example(switch=5000)
+        >>> agent = fo.OLRM2(env.mdp, bounds="tight")
+        >>> _ = fo.run(agent, env, 6000)
+        >>> total, threshold = agent.check(4, 0)
+        >>> bool(total < threshold)  # the change detector was quicker
+        True
         """
         tally = self._memory.tallies[self._playable.pair(state, action)]
         arguments = tally["span"], tally["samples"], self._n_states, self._clock.log_scale, max(self._steps, 1)
@@ -408,6 +465,15 @@ class Learner(TableAgent):
         -------
         float
             The pair is flagged above 1. It is 0 with the paper's bounds.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> env = fo.environments.paper_example(switch=5000)
+        >>> agent = fo.OLRM2(env.mdp, bounds="tight")
+        >>> _ = fo.run(agent, env, 6000)
+        >>> agent.alarm_level(4, 0) > 1
+        True
         """
         return self._alarm_level(self._playable.pair(state, action))
 
@@ -426,6 +492,15 @@ class Learner(TableAgent):
         -------
         Explanation
             Print it for a table.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> env = fo.environments.paper_example(switch=5000)
+        >>> agent = fo.OLRM2(env.mdp, bounds="tight")
+        >>> _ = fo.run(agent, env, 6000)
+        >>> agent.explain(4, 0).cause
+        'detector'
         """
         pair = self._playable.pair(state, action)
         return explanation_of(

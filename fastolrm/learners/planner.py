@@ -30,18 +30,10 @@ class Planner:
     A `Learner` makes its own: backward induction with a horizon, and else modified policy iteration from the last
     plan's bias. It reads the learner's counts and flags where they stand, so nothing is rebuilt between plans.
 
-    Parameters
+    Attributes
     ----------
-    knowledge : Knowledge
-        What the learner was told.
-    memory : Memory
-        The learner's tables.
-    confidence : ConfidenceSet
-        Says which kind of ball to plan in.
     random : numpy.random.Generator
-        Becomes `planner.random`.
-    backend : str
-        The back end's name.
+        The learner's own, for a confidence set that draws.
 
     Examples
     --------
@@ -108,6 +100,15 @@ class Planner:
         ------
         ValueError
             If a radius is negative or not finite, or the shape is wrong.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> class Own(fo.learners.ConfidenceSet):
+        ...     def update(self, planner, counts, clock):
+        ...         planner.set_balls(0.1, reward_radii=0.05)
+        >>> fo.Learner(fo.environments.riverswim(2), Own()).act(1)
+        1
         """
         hopes, rules = self._plans.hopes, self._plans.rules[0]
         self._radii, self._reward_radii = self._per_pair(radii, "radii"), self._per_pair(reward_radii, "reward_radii")
@@ -129,6 +130,15 @@ class Planner:
         ------
         ValueError
             If a row is not a distribution, a shape is wrong, or learnt rewards are missing.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> class Own(fo.learners.ConfidenceSet):
+        ...     def update(self, planner, counts, clock):
+        ...         planner.set_model([[1, 0], [0.5, 0.5], [1, 0], [0, 1]])
+        >>> fo.Learner(fo.environments.riverswim(2), Own()).act(1)
+        1
         """
         memory, given, hopes = self._memory, self._plans.given, self._plans.hopes
         rows = _distributions(transitions, (len(hopes), memory.policy.shape[1]))
@@ -161,6 +171,15 @@ class Planner:
         -------
         ndarray
             States, indexed [pair, draw].
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> class Own(fo.learners.ConfidenceSet):
+        ...     def update(self, planner, counts, clock):
+        ...         print(planner.possible_successors(3).shape)
+        >>> fo.Learner(fo.environments.riverswim(2), Own()).replan()
+        (4, 3)
         """
         listed, tallies, is_free = self._memory.listed, self._memory.tallies, self._plans.hopes["goes_anywhere"]
         lots, possible = self.random.random((len(tallies), count)), np.flatnonzero(listed["is_possible"])

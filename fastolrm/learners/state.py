@@ -85,7 +85,7 @@ def _learner_header(learner: Any) -> dict[str, Any]:
         "epoch_start": int(clock.step),
         "last_epoch_length": int(clock.last_length),
         "largest_span": float(learner._largest_span),
-        "needed_solver": getattr(planner, "_needed_solver", False),
+        "is_multichain": getattr(planner, "_is_multichain", False),
         "reached": None if learner._reached is None else int(learner._reached),
         "ended_in": None if ended_in is None else int(ended_in),
         "ending": ending,
@@ -175,7 +175,7 @@ def _restore_progress(learner: Any, header: dict[str, Any]) -> None:
     if (ended_in := state_entry("ended_in")) is not None:
         learner._ending = ended_in, whole_entry(header, "ending", most=ENDED)
     if learner._horizon is None:
-        learner._planner._needed_solver = entry(header, "needed_solver", bool)
+        learner._planner._is_multichain = entry(header, "is_multichain", bool)
 
 
 def _restore_solution(learner: Any, columns: Columns) -> None:

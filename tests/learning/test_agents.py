@@ -96,7 +96,8 @@ def test_the_papers_bounds_estimate_and_check_point_sets_too(learner):
     env = fo.Environment(garnet(6, 3, 2), horizon=horizon_of(learner))
     informed, blind = (LEARNERS[learner](known, 0) for known in (env.mdp, env.known()))
     assert fo.run(informed, env, 5000).total_reward == fo.run(blind, env, 5000).total_reward
-    assert informed.check(0, 0) == blind.check(0, 0) != (0, 0)
+    checks = [[agent.check(0, action) for action in range(3)] for agent in (informed, blind)]
+    assert checks[0] == checks[1] and np.any(checks)
 
 
 @pytest.mark.parametrize("learner", ["OLRM2, tight", "OLRM, tight", "UCRL2"])

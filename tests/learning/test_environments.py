@@ -23,7 +23,7 @@ def test_transitions_follow_the_model(n_successors):
     mdp = garnet(40, 1, n_successors)
     agent = fo.OLRM2(mdp)
     fo.run(agent, fo.Environment(mdp), 2_000_000)
-    hits = np.bincount(agent.memory.moves["key"][1:], agent.memory.moves["count"][1:], 1600).reshape(40, 40)
+    hits = agent.counts.transitions.toarray()
     expected = hits.sum(axis=1, keepdims=True) * mdp.matrix(mdp.probabilities).toarray()
     assert not hits[expected == 0].any() and (np.abs(hits - expected) <= 5 * np.sqrt(expected) + 3).all()
 

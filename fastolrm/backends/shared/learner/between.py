@@ -30,7 +30,7 @@ def _repair(memory: Memory, plans: Plans, stage: int, pair: int) -> None:
     state, ahead, work = wide(memory.tallies[at(pair)]["state"]), plans.live[at(stage)], plans.rules[0]["work"]
     for _ in range(plans.given.last_pair[at(state)] - plans.given.first_pair[at(state)] + 1):
         fresh, plans.scores[at(stage), at(pair)] = pair, back_up(memory, plans, stage, pair, ahead)[0]
-        pair = best_pair(plans, stage, state)
+        pair = best_pair(memory, plans, stage, state)
         if pair == fresh:
             break
     memory.policy[at(stage), at(state)], plans.rules[0]["work"] = pair, work

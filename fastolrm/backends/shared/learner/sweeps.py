@@ -15,17 +15,20 @@ from fastolrm.model.ragged import Array
 
 DAMPING = 3 / 4  # of each step is taken, or periodic chains would never settle
 FROZEN_GAIN = 1 / 1000  # frozen sweeps stop once they have cut the residual by this factor
+STILL = 1e-11  # of the span of Th − h: if a round moves it by less, gains differ by state
 MOST_FROZEN_WORK = 8  # times that of a greedy sweep, in one round
 
 
 @inline
-def best_pair(plans: Plans, stage: int, state: int) -> int:
-    """A pair of the highest score. Among ties, the one that draws the highest lot."""
+def best_pair(memory: Memory, plans: Plans, stage: int, state: int) -> int:
+    """A pair of the highest score. Among ties, the next stage's, which does as well in fewer steps; or else by lot."""
     scores, first, last = plans.scores[at(stage)], plans.given.first_pair[at(state)], plans.given.last_pair[at(state)]
     best, found, n_tied = -np.inf, wide(first), 0
     for pair in range(first, last):
         best = max(best, scores[at(pair)])
     bar, highest_lot = best - ROUNDING * (1 + abs(best)), -1
+    if stage + 1 < len(memory.policy) and scores[at(memory.policy[at(stage + 1), at(state)])] >= bar:
+        return memory.policy[at(stage + 1), at(state)]
     for pair in range(first, last):
         if scores[at(pair)] >= bar:
             found, n_tied = wide(pair), n_tied + 1
@@ -63,7 +66,7 @@ def _induct(memory: Memory, plans: Plans, stage: int) -> None:
     for pair in range(len(scores)):
         scores[pair] = back_up(memory, plans, stage, pair, ahead)[0]
     for state in range(len(plans.places)):
-        pair = memory.policy[stage, state] = best_pair(plans, stage, state)
+        pair = memory.policy[stage, state] = best_pair(memory, plans, stage, state)
         memory.values[stage - 1, state] = scores[pair]
 
 
@@ -116,23 +119,24 @@ def freeze_all(memory: Memory, plans: Plans) -> None:
 
 
 @inline
-def _greedy_sweep(memory: Memory, plans: Plans) -> tuple[float, float, int]:
-    """Choose each state's pair and freeze it. Returns the range of Th − h, and the chain's size."""
+def _greedy_sweep(memory: Memory, plans: Plans) -> tuple[float, float, float, int]:
+    """Choose each state's pair and freeze it. Returns the range of Th − h, how far it moved, and the chain's size."""
     values, scores, n_states, stage = memory.values[0], plans.scores[0], len(plans.places), wide(0)
-    low, high, free = np.inf, -np.inf, wide(0)
+    low, high, moved, free = np.inf, -np.inf, 0.0, wide(0)
     _survey(plans, stage, values)
     for state in range(n_states):
         for pair in range(plans.given.first_pair[state], plans.given.last_pair[state]):
             scores[pair] = back_up(memory, plans, stage, wide(pair), values)[0]
-        pair = memory.policy[0, state] = best_pair(plans, stage, state)
-        free, plans.gains[state] = _freeze(memory, plans, pair, state, free), scores[pair] - values[state]
-        low, high = min(low, plans.gains[state]), max(high, plans.gains[state])
+        pair = memory.policy[0, state] = best_pair(memory, plans, stage, state)
+        free, gain = _freeze(memory, plans, pair, state, free), scores[pair] - values[state]
+        low, high, moved = min(low, gain), max(high, gain), max(moved, abs(gain - plans.gains[state]))
+        plans.gains[state] = gain
     free = _freeze_restart(plans, n_states, free)
     if plans.rules[0]["has_ends"]:  # the plan is right only if a restart pays the gain, and has the value ahead of it
         chain_sweep(plans.chain, values, 1.0, 1.0, 0.0, plans.spare, n_states, n_states + 1)
         gain, restart = plans.rules[0]["gain"], plans.spare[n_states] - values[n_states]
         low, high = min(low, gain, restart), max(high, gain, restart)
-    return low, high, free
+    return low, high, moved, free
 
 
 @inline
@@ -156,26 +160,23 @@ def _frozen_sweep(memory: Memory, plans: Plans) -> float:
     return (high - low) / DAMPING
 
 
-def iterate(memory: Memory, plans: Plans, tolerance: float, most_work: int, freezes: bool) -> tuple[float, float]:
-    """Sweep until Th − h has a span within the tolerance, or the work is done. Returns the range of Th − h.
+def iterate(memory: Memory, plans: Plans, tolerance: float, most_work: int, freezes: bool) -> tuple[float, float, bool]:
+    """Sweep until Th − h has a span within the tolerance, or stands still, or the work is done.
 
-    It ends on a greedy sweep, so the policy and the scores belong to the values. Without `freezes` it is plain value
-    iteration, which is slower, but cannot cycle where nature opposes the agent.
+    Returns its range, and whether it stands still. It ends on a greedy sweep, so the policy and the scores belong to
+    the values. Without `freezes` it is plain value iteration, which is slower, but cannot cycle where nature opposes.
     """
-    return _iterate(by_address(memory), by_address(plans), tolerance, most_work, freezes)
-
-
-@inline
-def _iterate(memory: Memory, plans: Plans, tolerance: float, most_work: int, freezes: bool) -> tuple[float, float]:
-    rules = plans.rules[0]
-    rules["is_sealed"], last_work = rules["negligible"] > 0 and _is_sealed(memory, plans), rules["work"] + most_work
+    state, planner, rules = by_address(memory), by_address(plans), plans.rules[0]
+    rules["is_sealed"] = rules["negligible"] > 0 and _is_sealed(state, planner)
+    first_work = rules["work"]
     while True:
         before = rules["work"]
-        low, high, n_entries = _greedy_sweep(memory, plans)
-        if high - low <= tolerance or rules["work"] >= last_work:
-            return low, high
+        low, high, moved, n_entries = _greedy_sweep(state, planner)
+        is_still = freezes and before > first_work and moved <= STILL * (high - low)
+        if high - low <= tolerance or is_still or rules["work"] >= first_work + most_work:
+            return low, high, is_still
         enough, sweep_work = max(FROZEN_GAIN * (high - low), tolerance / 2), n_entries + 3 * len(plans.places)
         for _ in range(MOST_FROZEN_WORK * (rules["work"] - before) // sweep_work if freezes else 1):
             rules["work"] += sweep_work
-            if _frozen_sweep(memory, plans) <= enough:
+            if _frozen_sweep(state, planner) <= enough:
                 break
