@@ -9,7 +9,7 @@ from fastolrm.model import MDP, Layout, kinds
 from fastolrm.model.layout import take_pairs
 from fastolrm.model.ragged import Array, reduce_rows, starts_from_lengths
 from fastolrm.model.relisting import pays_per_successor
-from fastolrm.model.repeats import by_successor, has_repeats, outcome_columns
+from fastolrm.model.repeats import by_successor, distinct_counts, has_repeats
 from fastolrm.model.splicing import spliced
 from fastolrm.sets.registry import REACHES_UNLISTED
 
@@ -105,13 +105,14 @@ def _on_supports(layout: Layout) -> Layout:
 
 
 def _without_rewards(layout: Layout, controlled: Array) -> Layout:
-    """Rewards are 0, but where outcomes share a successor and a set: a model needs those to differ."""
-    ranks = None
+    """Rewards are 0, but for a set over outcomes that share a successor: it means nothing without theirs."""
+    paid = None
     if has_repeats(layout):
         layout = by_successor(layout, np.delete(np.arange(layout.n_pairs), controlled))[0]
     if has_repeats(layout):
-        ranks = outcome_columns(layout.row_start, layout.successors, layout.n_states) // layout.n_states
-        ranks = ranks / ranks.max()
+        lengths = np.diff(layout.row_start)
+        is_split = np.repeat(distinct_counts(layout.row_start, layout.successors) < lengths, lengths)
+        paid = np.where(is_split, np.repeat(layout.rewards, lengths) + layout.successor_rewards, 0)
     return replace(
-        layout, rewards=np.zeros(layout.n_pairs), successor_rewards=ranks, reward_table=None, unlisted_reward=None
+        layout, rewards=np.zeros(layout.n_pairs), successor_rewards=paid, reward_table=None, unlisted_reward=None
     )

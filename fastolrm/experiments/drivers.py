@@ -29,6 +29,8 @@ def drive(agent: Any, env: Environment, random: np.random.Generator, ledger: Led
     if is_ours:
         check_fit(agent, env)
         TableAgent.end_episode(agent)
+    if isinstance(agent, Learner) and (env.restart or env.horizon is not None):
+        agent.expect_restarts()
     for_moves, for_adversary = random.integers(2**63, size=2).tolist()
     backend = get_backend(agent.backend if is_ours else None)
     simulator = Simulator(contest, env.adversary, np.random.default_rng(for_adversary), backend)

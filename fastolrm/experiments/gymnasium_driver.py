@@ -11,6 +11,7 @@ from fastolrm.experiments.drivers import STEPS_PER_REPORT, episode_ender
 from fastolrm.experiments.fit import PLANNERS, ending_earns_nothing, seeks_average, wrong_aim
 from fastolrm.experiments.ledger import Ledger
 from fastolrm.learners.agent import TableAgent
+from fastolrm.learners.learner import Learner
 from fastolrm.model import MDP, ModelError
 from fastolrm.model.names import Number
 from fastolrm.model.policies import NO_ACTION
@@ -41,6 +42,8 @@ def drive_gymnasium(agent: Any, env: Any, random: np.random.Generator, ledger: L
         ends_in = _end_states(agent._playable.mdp, n_states)
         actions = _actions_of(agent._playable.actions, len(actions), first_action)
         TableAgent.end_episode(agent)
+    if isinstance(agent, Learner):
+        agent.expect_restarts()
 
     # Where an agent's names are whole numbers, a plain int would be read as one.
     number_type = Number if isinstance(agent, TableAgent) and not agent._playable.reads_numbers else int

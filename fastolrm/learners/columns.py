@@ -45,10 +45,9 @@ STORED: dict[str, tuple[str, str | None, Range]] = {
     "pair.run": ("tallies", "onset", SMALL),
     "pair.run_letdown": ("tallies", "letdown", SIZE),
     "pair.run_reward": ("tallies", "recent_bonus", VALUE),
-    "pair.level": ("hopes", "level", SIZE),
-    "pair.reward_level": ("hopes", "reward_level", SIZE),
-    "pair.radius": ("radii", None, SIZE),
-    "pair.reward_radius": ("reward_radii", None, SIZE),
+    "pair.radius": ("hopes", "radius", SIZE),
+    "pair.reward_radius": ("hopes", "reward_radius", SIZE),
+    "pair.radius_visits": ("hopes", "visits", Range(np.int64, 1, NEVER)),
     "move.outcome": ("moves", "key", SMALL),
     "move.visits": ("moves", "count", COUNT),
     "move.run": ("moves", "onset", SMALL),
@@ -103,8 +102,7 @@ DERIVED = {
     "tallies": "first capacity state first_listed n_listed is_open observes_unlisted reward_span",
     "moves": "listed",
     "listed": "successor is_possible bonus",
-    "rules": "ball is_root is_joint uses_supports uses_sets successor_level moves_level rewards_level is_episodic "
-    "idle_reward growth is_lazy",
+    "rules": "ball is_root is_joint successor_level moves_level rewards_level is_episodic idle_reward growth is_lazy",
     "hopes": "top bottom is_learnt goes_anywhere has_bounds",
     "places": "is_absorbing",
 }
@@ -116,16 +114,14 @@ AGENT_ATTRIBUTES = names(
     "_detector _reward_range _learns_rewards _clock _planner _cases _solution _planned _largest_span _reward_span "
     "_reached _ending _record _attend"
 )
-PLANNER_ATTRIBUTES = names(
-    "random _memory _backend _plans _base_rewards _radii _reward_radii _is_multichain _offsets _room"
-)
+PLANNER_ATTRIBUTES = names("random _memory _backend _plans _base_rewards _is_multichain _offsets _room")
 
 
 def tables_of(learner: Any) -> dict[str, Array]:
     """The learner's own arrays, by the names in STORED."""
     planner = learner._planner
     plans = planner._plans
-    others = {"planned": learner._planned, "radii": planner._radii, "reward_radii": planner._reward_radii}
+    others = {"planned": learner._planned}
     hints = {"set_hints": plans.given_work.pivots, "ball_hints": plans.row.work.pivots}  # they decide the last digits
     return learner._memory._asdict() | plans._asdict() | others | hints
 

@@ -44,7 +44,7 @@ class Detector:
     >>> from fastolrm.learners import Detector, TightSet
     >>> env = fo.environments.paper_example(switch=5000)
     >>> sorted(fo.run(fo.Learner(env.mdp, TightSet(), detector=Detector(bets=True)), env, 6000).flagged)
-    [(4, 0)]
+    [(1, 0), (4, 0)]
     """
 
     bets: bool = False

@@ -51,12 +51,24 @@ class GainPlanner(Planner):
         # A pair's row has two outcomes per move at most, or what its set lists; and two more.
         self._room = np.maximum(2 * tallies["length"], given.row_start[1:] - given.row_start[:-1]) + 2
         self._fit_chain(len(values), int(np.maximum.reduceat(self._room, given.first_pair).sum()) + len(values))
+        if self._plans.rules[0]["has_ends"]:
+            self._fit_rows(len(values))
         if self._is_multichain:  # gains that have changed since would take long to wear its offsets down
             values[:] = 0
         self._offsets, self._is_multichain = 0.0, False
         self._plans.rules["ceiling"] = min(self._converge(clock, tolerance, may_stop_early), 1)
         bias, counts = values[:-1] - self._offsets, tallies["samples"].copy()
-        return AveragePlan(self._plans.gains.copy(), bias, counts, self._radii, self._rewards()), self._span()
+        return AveragePlan(
+            self._plans.gains.copy(), bias, counts, self._plans.hopes["radius"].copy(), self._rewards()
+        ), self._span()
+
+    def _expect_restarts(self) -> bool:
+        """Let the states that hold play for ever lead to a restart. Returns whether that is news."""
+        places, rules = self._plans.places, self._plans.rules[0]
+        is_news = places["is_absorbing"] & (places["terminations"] == 0) & (places["goes_on"] > 0)
+        places["goes_on"][is_news] = 0
+        rules["has_ends"] |= is_news.any()
+        return bool(is_news.any())
 
     def _converge(self, clock: Clock, tolerance: float, may_stop_early: bool) -> float:
         """Make the span of Th − h small enough for the regret bound, and return its largest entry."""
@@ -104,7 +116,7 @@ class GainPlanner(Planner):
     def _newton_step(self, gain_weight: float) -> Array:
         """Set the values to those of the model with nature's present choices. Returns its gains."""
         n_pairs, n_states, chain = len(self._room), len(self._plans.places), self._plans.chain
-        self._fit_chain(n_pairs + 1, int(self._room.sum()) + n_states)
+        self._fit_chain(n_pairs + 1, int(self._room.sum()) + n_states + 1)
         frozen = self._plans.chain
         self._bind(freeze_all)(self._memory, self._plans)
         self._plans = self._plans._replace(chain=chain)
@@ -141,5 +153,5 @@ class GainPlanner(Planner):
         if not len(self._memory.pays) or rules["is_joint"]:
             return told + hopes["is_learnt"]
         counts = Counts(self._memory)
-        hoped = np.minimum(counts.paid / np.maximum(counts.visits, 1) + self._reward_radii, 1)
+        hoped = np.minimum(counts.paid / np.maximum(counts.visits, 1) + hopes["reward_radius"], 1)
         return np.where(hopes["is_learnt"], hoped, told)

@@ -59,7 +59,8 @@ class Knowledge:
         self.observes_rewards = bool(self._is_observed.any())
 
         self._outcome_bonuses = np.where(np.repeat(per_successor | is_split, lengths), rescaled(paid), 0)
-        self._outcome_bonuses[np.repeat(is_untold, lengths)] = np.nan
+        # Only their rewards tell a split pair's outcomes apart, so those are part of its set, and are always read.
+        self._outcome_bonuses[np.repeat(is_untold & ~is_split, lengths)] = np.nan
         if has_repeats(layout):
             paid = self._merge_outcomes(paid)
         lengths = np.diff(self._merged.row_start)
@@ -90,6 +91,7 @@ class Knowledge:
         mdp, bounds = self._merged, self._bounds
         hopes = np.zeros(mdp.n_pairs, HOPE)
         hopes["top"], hopes["bottom"], hopes["is_learnt"] = self._top, self._bottom, self._is_learnt
+        hopes["visits"] = 1
         is_narrowed = (uses_supports | self._is_terminal) & ~bounds.spans_all & ~self._is_open
         has_full_table = self._varies & (np.diff(mdp.row_start) == mdp.n_states) & bounds.spans_all
         hopes["goes_anywhere"] = ~(is_narrowed | has_full_table)

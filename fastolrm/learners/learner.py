@@ -312,8 +312,34 @@ class Learner(TableAgent):
             self._ending = self._reached, how
         self._stage, self._reached = 0, None
 
+    def expect_restarts(self) -> None:
+        """Say that episodes will end and begin anew, so that a terminal state is no trap.
+
+        `run` does this where it applies, and so does the first `end_episode`. In your own loop with no time limit,
+        call it before the first step, or a learner for average reward may never try to end an episode.
+
+        Examples
+        --------
+        >>> import fastolrm as fo
+        >>> mdp = fo.MDP.from_transitions(2, [0, 0], [0, 1], [0, 1], [1, 1], [0.1, 1])  # stay for 0.1, or end for 1
+        >>> agent = fo.OLRM2(mdp, bounds="tight")
+        >>> agent.act(0)
+        0
+        >>> agent.expect_restarts()
+        >>> agent.act(0)
+        1
+        """
+        if isinstance(self._planner, GainPlanner) and self._planner._expect_restarts():
+            self._drop_plan()
+
+    def _drop_plan(self) -> None:
+        self._planner._plans.rules["is_over"] = True
+        self._memory.policy.fill(REPLAN)
+
     def _begin_episode(self, start: int) -> None:
         assert self._ending is not None
+        if not self._planner._plans.rules[0]["n_starts"]:
+            self.expect_restarts()
         ending, self._ending = self._ending, None
         get_backend(self._backend).bind(between.restart)(
             self._memory, self._planner._plans, self._steps, *ending, start
@@ -356,8 +382,7 @@ class Learner(TableAgent):
             self._solution, span = planner._solve(clock, self._confidence.tolerance(clock), self._epochs.waits)
             self._start_epoch(clock, span)
         except BaseException:
-            planner._plans.rules["is_over"] = True
-            memory.policy.fill(REPLAN)  # half a plan must not be played
+            self._drop_plan()  # half a plan must not be played
             raise
 
     def _start_epoch(self, clock: Clock, span: float) -> None:

@@ -80,7 +80,6 @@ class Planner:
         rules["ball"], rules["is_root"] = BALLS[confidence.ball], confidence.ball != "likelihood"
         rules["is_joint"], rules["idle_reward"], rules["is_over"] = confidence.is_joint, knowledge.idle_reward, True
         self._base_rewards = given.rewards
-        self._radii = self._reward_radii = np.zeros(len(hopes))
         self._fit_rows()
 
     def set_balls(self, radii: ArrayLike, reward_radii: ArrayLike = 0.0, negligible: float = 0.0) -> None:
@@ -111,10 +110,11 @@ class Planner:
         1
         """
         hopes, rules = self._plans.hopes, self._plans.rules[0]
-        self._radii, self._reward_radii = self._per_pair(radii, "radii"), self._per_pair(reward_radii, "reward_radii")
-        visits = np.maximum(self._memory.tallies["samples"], 1)
-        hopes["level"] = visits * (self._radii**2 if rules["is_root"] else self._radii)
-        hopes["reward_level"], rules["negligible"] = visits * self._reward_radii**2, negligible
+        hopes["radius"], hopes["reward_radius"] = (
+            self._per_pair(radii, "radii"),
+            self._per_pair(reward_radii, "reward_radii"),
+        )
+        hopes["visits"], rules["negligible"] = np.maximum(self._memory.tallies["samples"], 1), negligible
 
     def set_model(self, transitions: Any, rewards: ArrayLike | None = None) -> None:
         """Plan for one model, in place of the balls. The learner then flags nothing.
@@ -199,16 +199,16 @@ class Planner:
         return top + rows.multiply(sparse.csr_array((below_top, listed["successor"], starts), rows.shape)).sum(axis=1)
 
     def _per_pair(self, values: ArrayLike, name: str) -> Array:
-        array, n_pairs = np.array(values, float), len(self._plans.hopes)
+        array, n_pairs = np.asarray(values, float), len(self._plans.hopes)
         if array.shape not in ((), (n_pairs,)) or not 0 <= array.min() <= array.max() < np.inf:
             raise ValueError(f"{name} must be finite and not negative: one number, or one for each of {n_pairs} pairs")
-        return array if array.ndim else np.full(n_pairs, array)
+        return array
 
-    def _fit_rows(self) -> None:
+    def _fit_rows(self, least: int = 0) -> None:
         """A move may be two outcomes; one more is hoped for, and one ends the episode."""
         longest = max(2 * int(self._memory.settings[0]["longest_row"]), self._plans.given.longest_row) + 2
-        if len(self._plans.row.successors) < longest:
-            self._plans = self._plans._replace(row=_row(longest))
+        if len(self._plans.row.successors) < max(longest, least):
+            self._plans = self._plans._replace(row=_row(max(longest, least)))
 
     def _fit_chain(self, n_rows: int, n_entries: int) -> None:
         chain = self._plans.chain

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastolrm.backends.shared.learner.memory import ESTIMATED
 from fastolrm.backends.shared.learner.sweeps import induct
 from fastolrm.learners.clock import Clock
 from fastolrm.learners.planner import Planner
+from fastolrm.model import kinds
 from fastolrm.model.ragged import Array
 
 STAGES_WORK = 2**20  # stages × pairs per call of the kernel, so that Ctrl-C is prompt
@@ -32,6 +34,8 @@ class StagePlanner(Planner):
         for last in range(horizon, 0, -block):
             self._bind(induct)(memory, plans, max(last - block, 0), last)
         values = np.roll(memory.values[:, :-1], 1, axis=0)[:horizon]
-        is_bonus = not plans.rules[0]["ball"]
-        bonuses = self._radii * (is_bonus & (memory.tallies["standing"] == 0))
-        return EpisodicPlan(values, plans.scores.copy(), bonuses), horizon
+        is_bonus = plans.rules[0]["ball"] == kinds.POINT
+        bonuses = plans.hopes["radius"] * (is_bonus & (memory.tallies["standing"] == ESTIMATED))
+        idle = plans.rules[0]["idle_reward"]  # outside [0, 1] if the reward range does not hold 0
+        span = horizon * (max(idle, 1) - min(idle, 0)) if plans.rules[0]["has_ends"] else horizon
+        return EpisodicPlan(values, plans.scores.copy(), bonuses), float(span)

@@ -238,7 +238,6 @@ def _restore_tables(learner: Any, columns: Columns) -> None:
     while settings["longest_row"] < lengths.max():
         settings["longest_row"] *= 2
     planner._fit_rows()
-    planner._reward_radii = planner._reward_radii.copy()  # a new planner has one array for both radii
     tables = tables_of(learner)
     for name, (table, field, _) in STORED.items():
         target = tables[table] if field is None else tables[table][field]

@@ -87,3 +87,35 @@ def test_a_time_limit_does_not_make_a_state_an_end():
         agent.observe(0, 1, 0.0, 1)
         agent.end_episode()
     assert fo.run(agent, fo.Environment(chain), 30_000).total_reward > 0.32 * 30_000
+
+
+@pytest.mark.parametrize("told", ["rewards", "supports", "everything"])
+def test_a_terminal_state_is_no_trap_where_play_restarts(told):
+    env = fo.Environment(fo.MDP.from_transitions(2, [0, 0], [0, 1], [0, 1], [1, 1], [0.1, 1]), restart=True)
+    assert fo.run(fo.OLRM2(env.known(told), bounds="tight"), env, 10_000).regret < 50
+
+
+def test_one_bad_start_does_not_put_the_learner_off_restarting():
+    mdp = fo.MDP.from_transitions(4, [0, 1, 2, 2], [0, 0, 0, 1], [3, 2, 2, 3], [1] * 4, [1, 0, 0.5, 0.6])
+    env = fo.Environment(mdp, start={0: 0.7, 1: 0.3}, restart=True)
+    runs = [fo.run(fo.OLRM2(env.known("supports"), bounds="tight"), env, 10_000, seed) for seed in range(20)]
+    assert max(run.expected_regret for run in runs) < 100
+
+
+@pytest.mark.parametrize("least", [20, -101])
+def test_terminating_is_no_cause_for_a_flag_where_rewards_are_far_from_0(least):
+    coin = fo.MDP.from_dense(np.full((2, 1, 2), 0.5), [least, least + 1])
+    agent = fo.OLRM(coin.without_transitions(), 5, bounds="tight")
+    for ends in np.random.default_rng(0).random(2000) < 0.5:
+        agent.observe(0, 0, least, int(ends))
+        if ends or not agent.stage:
+            agent.end_episode(terminated=bool(ends))
+    assert not agent.flagged
+
+
+def test_a_pair_whose_outcomes_share_a_successor_is_left_once_flagged_though_nothing_was_told():
+    mdp = fo.MDP.from_transitions(2, [0, 0, 0, 1], [0, 0, 1, 0], [1, 1, 1, 0], [0.1, 0.9, 1, 1], [0, 1, 0.4, 0])
+    mdp = mdp.with_uncertainty({(0, 0): fo.Interval([0.1, 0.2], [0.8, 0.9], successors=[1, 1])})
+    env = fo.Environment(mdp, adversary=fo.Schedule([(30_000, "best"), (None, "worst")]))
+    result = fo.run(fo.OLRM2(env.known("nothing"), bounds="tight"), env, 90_000, points=3)
+    assert list(result.flagged) == [(0, 0)] and result.regret - result.regret_curve[1] < 100

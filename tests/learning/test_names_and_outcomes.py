@@ -50,8 +50,7 @@ def test_a_learner_uses_a_good_gamble_and_leaves_a_rigged_one(learn_rewards):
         agent = fo.OLRM2(GAMBLE, bounds="tight", learn_rewards=learn_rewards)
         run = fo.run(agent, fo.Environment(GAMBLE, adversary=adversary), 40_000, points=2)
         assert list(run.flagged) == [(0, 0)] * (adversary is not None)
-        if adversary is None or not learn_rewards:
-            assert np.diff(run.reward_curve)[-1] / 20_000 == pytest.approx(best, abs=0.01)
+        assert np.diff(run.reward_curve)[-1] / 20_000 == pytest.approx(best, abs=0.01)
 
 
 @pytest.mark.parametrize(("states", "actions"), NAMES)

@@ -22,12 +22,6 @@ from fastolrm.model.ragged import Array
 PAIR_WORK, OUTCOME_WORK = 60, 12  # what a backup costs, in entries of a sweep under a frozen policy
 
 
-@inline
-def radius_of(memory: Memory, plans: Plans, pair: int) -> float:
-    share = plans.hopes[at(pair)]["level"] / max(memory.tallies[at(pair)]["samples"], 1)
-    return math.sqrt(share) if plans.rules[0]["is_root"] else share
-
-
 def unseen_outcome(
     memory: Memory, plans: Plans, stage: int, pair: int, values: Array, sign: float, is_reached: bool
 ) -> tuple[int, float]:
@@ -53,10 +47,10 @@ def _hoped_reward(memory: Memory, plans: Plans, pair: int) -> float:
     if not tally["samples"]:
         return 1.0
     if plans.rules[0]["is_joint"]:
-        return bounded_reward(memory, plans, pair, radius_of(memory, plans, pair), BEST)
+        return bounded_reward(memory, plans, pair, plans.hopes[at(pair)]["radius"], BEST)
     for index in range(tally["first"], tally["first"] + tally["length"]):
         paid += memory.pays[at(index)]["total"] * (memory.moves[at(index)]["key"] < memory.settings[0]["n_states"])
-    return min(paid / tally["samples"] + math.sqrt(plans.hopes[at(pair)]["reward_level"] / tally["samples"]), 1.0)
+    return min(paid / tally["samples"] + plans.hopes[at(pair)]["reward_radius"], 1.0)
 
 
 def _successor_reward(memory: Memory, plans: Plans, pair: int, successor: int) -> float:
@@ -72,7 +66,8 @@ def _successor_reward(memory: Memory, plans: Plans, pair: int, successor: int) -
     if not count:
         return plans.hopes[at(pair)]["top"]
     if not rules["is_joint"]:
-        return min(paid / count + math.sqrt(plans.hopes[at(pair)]["reward_level"] / count), 1.0)
+        hope = plans.hopes[at(pair)]
+        return min(paid / count + hope["reward_radius"] * math.sqrt(hope["visits"] / count), 1.0)
     n = put(plans, add_outcomes(plans, wide(0), successor, 1.0, 0.0, paid / count, low, high), successor, 0.0, 1.0)
     return solve_ball(plans, n, wide(rules["ball"]), (rules["successor_level"] + math.log(count + 1) / 2) / count, BEST)
 
@@ -144,7 +139,7 @@ def seen_outcomes(memory: Memory, plans: Plans, pair: int, values: Array, with_r
 
 @inline
 def _estimated_value(memory: Memory, plans: Plans, stage: int, pair: int, values: Array) -> tuple[float, int]:
-    rules, hope, radius = plans.rules[0], plans.hopes[at(pair)], radius_of(memory, plans, pair)
+    rules, hope, radius = plans.rules[0], plans.hopes[at(pair)], plans.hopes[at(pair)]["radius"]
     is_settled, is_joint = radius <= rules["negligible"] and memory.tallies[at(pair)]["samples"] > 0, rules["is_joint"]
     apart = _hoped_reward(memory, plans, pair) if hope["is_learnt"] and not is_joint else 0.0
     successor, worth = unseen_outcome(memory, plans, stage, pair, values, BEST, is_settled)
@@ -195,7 +190,7 @@ def _with_bonus(memory: Memory, plans: Plans, stage: int, pair: int, score: floa
     # At the last stage the successor matters only where it decides the reward.
     matters = stage < n_stages - 1 or (hope["top"] > 0 and not hope["is_learnt"])
     if matters and memory.tallies[at(pair)]["standing"] == ESTIMATED:
-        score += radius_of(memory, plans, pair)
+        score += plans.hopes[at(pair)]["radius"]
     return min(score, (n_stages - stage) * max(plans.rules[0]["idle_reward"], 1.0))
 
 

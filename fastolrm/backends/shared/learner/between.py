@@ -38,10 +38,28 @@ def _repair(memory: Memory, plans: Plans, stage: int, pair: int) -> None:
     plans.live[stage - 1, at(state)] = min(plans.live[stage - 1, at(state)], value)
 
 
+@inline
+def _refresh(memory: Memory, plans: Plans, pair: int) -> None:
+    """Shrink a pair's radii as a plan would have, and set its next limit."""
+    rules, tally, hope = plans.rules[0], memory.tallies[at(pair)], plans.hopes[at(pair)]
+    visits = max(tally["samples"], 1)
+    ratio, hope["visits"] = hope["visits"] / visits, visits
+    hope["radius"] *= math.sqrt(ratio) if rules["is_root"] else ratio
+    hope["reward_radius"] *= math.sqrt(ratio)
+    tally["limit"] = tally["count"] + max(math.ceil((rules["growth"] - 1) * tally["samples"]), 1)
+
+
+@inline
+def _rest_of_episode(memory: Memory, plans: Plans) -> float:
+    """The most that an episode can lose by terminating."""
+    return (len(memory.policy) - 1) * max(1 - plans.rules[0]["idle_reward"], 0.0)
+
+
 def _may_wait(memory: Memory, plans: Plans, step: int) -> bool:
     """Put off the next plan if the earlier ones are not paid for, and the regret bound has room. Else ask for it."""
     rules, settings = plans.rules[0], memory.settings[0]
-    if not rules["is_over"] and step < rules["earliest_plan"] and rules["lost"] + 1 <= rules["loss_rate"] * step**0.5:
+    has_room = rules["lost"] + 1 + _rest_of_episode(memory, plans) <= rules["loss_rate"] * math.sqrt(step)
+    if has_room and step < rules["earliest_plan"] and not rules["is_over"]:
         settings["is_waiting"], settings["wake_at"] = True, 0
         return True
     rules["is_over"] = True
@@ -101,7 +119,7 @@ def _attend(
     if not _may_wait(memory, plans, step):
         return code
     if has_changed:
-        tally["limit"] = tally["count"] + max(math.ceil((rules["growth"] - 1) * tally["samples"]), 1)
+        _refresh(memory, plans, pair)
         memory.outlooks[at(stage), at(pair)]["stake"] = NOT_FORESEEN
         _repair(memory, plans, stage, pair)
     following = stage + 1 if stage + 1 < len(memory.policy) else wide(0)
@@ -119,10 +137,8 @@ def _restart(memory: Memory, plans: Plans, step: int, ended_in: int, how: int, s
     rules, place = plans.rules[0], plans.places[at(ended_in)]
     plans.places[at(start)]["starts"] += 1
     rules["n_starts"] += 1
-    if rules["n_starts"] == 1 and not rules["is_episodic"]:  # now that play restarts, no state holds it for ever
-        for state in range(len(plans.places)):
-            if plans.places[state]["is_absorbing"]:
-                plans.places[state]["goes_on"], rules["has_ends"] = 0.0, True
+    if memory.settings[0]["is_waiting"] and rules["is_episodic"] and how != CUT_SHORT:
+        rules["lost"] += _rest_of_episode(memory, plans)
     how = TERMINATED if place["is_absorbing"] and not rules["is_episodic"] else how
     place["terminations"] += how == TERMINATED
     place["endings"] += how == ENDED

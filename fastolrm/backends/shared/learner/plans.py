@@ -11,10 +11,8 @@ RULES = np.dtype(
     [
         # The confidence set
         ("ball", np.int64),  # a kind of set; a POINT takes its radius as a bonus
-        ("is_root", np.int64),  # a radius is √(level / N), and not level / N
+        ("is_root", np.int64),  # a radius shrinks like 1/√N, and not like 1/N
         ("is_joint", np.int64),  # the ball holds learnt rewards too, which otherwise get a radius of their own
-        ("uses_supports", np.int64),
-        ("uses_sets", np.int64),  # no pair is hoped to do better than its given set allows
         ("negligible", np.float64),  # a ball of this radius is not hoped to lead to a state never reached
         ("successor_level", np.float64),  # behind the bound on what one successor of a flagged pair pays
         # The detector's wider set
@@ -42,8 +40,9 @@ RULES = np.dtype(
 )
 HOPE = np.dtype(
     [
-        ("level", np.float64),
-        ("reward_level", np.float64),  # a learnt reward's own radius is √(this / N)
+        ("radius", np.float64),
+        ("reward_radius", np.float64),  # of a learnt reward that the ball does not hold
+        ("visits", np.int64),  # the N behind those, or 1
         ("top", np.float64),  # the bonus that a successor not yet seen is hoped to pay
         ("bottom", np.float64),  # and the least that it may
         ("is_learnt", np.bool_),

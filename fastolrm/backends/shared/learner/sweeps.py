@@ -1,12 +1,15 @@
 """Sweeps over all states: backward induction with a horizon, and modified policy iteration for average reward."""
 
+import math
+
 import numpy as np
 
 from fastolrm.backends.marks import inline
 from fastolrm.backends.reference.indices import at, by_address, wide
 from fastolrm.backends.reference.ranking import rank_states
 from fastolrm.backends.reference.sweep import chain_sweep
-from fastolrm.backends.shared.learner.backups import back_up, radius_of
+from fastolrm.backends.shared.learner.backups import back_up
+from fastolrm.backends.shared.learner.balls import BEST, LIKELIHOOD, put, solve_ball
 from fastolrm.backends.shared.learner.memory import ESTIMATED, Memory
 from fastolrm.backends.shared.learner.outlooks import ROUNDING
 from fastolrm.backends.shared.learner.plans import Plans
@@ -79,10 +82,15 @@ def _is_sealed(memory: Memory, plans: Plans) -> bool:
     for pair in range(len(plans.hopes) if 0 < n_reached < len(plans.places) else 0):
         tally = memory.tallies[pair]
         may_leave = tally["standing"] == ESTIMATED and plans.hopes[pair]["goes_anywhere"]
-        is_unsettled = not tally["samples"] or radius_of(memory, plans, pair) > plans.rules[0]["negligible"]
+        is_unsettled = not tally["samples"] or plans.hopes[pair]["radius"] > plans.rules[0]["negligible"]
         if may_leave and is_unsettled and plans.places[tally["state"]]["is_reached"]:
             return False
     return 0 < n_reached < len(plans.places)
+
+
+@inline
+def _has_neutral_steps(plans: Plans) -> bool:
+    return plans.rules[0]["has_ends"] != 0 or plans.rules[0]["is_sealed"] != 0
 
 
 def _freeze(memory: Memory, plans: Plans, pair: int, index: int, free: int) -> int:
@@ -96,18 +104,21 @@ def _freeze(memory: Memory, plans: Plans, pair: int, index: int, free: int) -> i
     return free + n
 
 
-def _freeze_restart(plans: Plans, index: int, free: int) -> int:
-    """The row that leads to where episodes have begun; before the first restart, to the best state."""
-    rules, chain, first = plans.rules[0], plans.chain, free
+def _freeze_restart(memory: Memory, plans: Plans, index: int, free: int) -> int:
+    """The row that leads to where episodes have begun. It is hopeful too, or one bad start could put off all others."""
+    rules, chain, row, values, n = plans.rules[0], plans.chain, plans.row, memory.values[0], wide(0)
     for state in range(len(plans.places) if rules["has_ends"] else 0):
         if plans.places[state]["starts"]:
-            chain.successors[free], chain.probabilities[free] = state, plans.places[state]["starts"] / rules["n_starts"]
-            free += 1
-    if free == first:
-        chain.successors[free], chain.probabilities[free] = plans.extremes[0]["best"], 1.0
-        free += 1
-    chain.start[index], chain.lengths[index], chain.rewards[index] = first, free - first, rules["gain"]
-    return free
+            n = put(plans, n, state, plans.places[state]["starts"] / rules["n_starts"], values[state])
+    best = wide(plans.extremes[0]["best_reached"])
+    n = put(plans, n, best, 0.0 if n else 1.0, values[best])
+    if n > 1:
+        radius = (rules["moves_level"] + math.log(rules["n_starts"] + 1) / 2) / rules["n_starts"]
+        solve_ball(plans, n, wide(LIKELIHOOD), radius, BEST)
+    for entry in range(n):
+        chain.successors[free + entry], chain.probabilities[free + entry] = row.successors[entry], row.masses[entry]
+    chain.start[index], chain.lengths[index], chain.rewards[index] = free, n, rules["gain"]
+    return free + n
 
 
 def freeze_all(memory: Memory, plans: Plans) -> None:
@@ -115,7 +126,7 @@ def freeze_all(memory: Memory, plans: Plans) -> None:
     state, planner, free = by_address(memory), by_address(plans), wide(0)
     for pair in range(len(plans.hopes)):
         free = _freeze(state, planner, pair, pair, free)
-    _freeze_restart(planner, len(plans.hopes), free)
+    _freeze_restart(state, planner, len(plans.hopes), free)
 
 
 @inline
@@ -131,8 +142,8 @@ def _greedy_sweep(memory: Memory, plans: Plans) -> tuple[float, float, float, in
         free, gain = _freeze(memory, plans, pair, state, free), scores[pair] - values[state]
         low, high, moved = min(low, gain), max(high, gain), max(moved, abs(gain - plans.gains[state]))
         plans.gains[state] = gain
-    free = _freeze_restart(plans, n_states, free)
-    if plans.rules[0]["has_ends"]:  # the plan is right only if a restart pays the gain, and has the value ahead of it
+    free = _freeze_restart(memory, plans, n_states, free)
+    if _has_neutral_steps(plans):  # the plan is right only if those pay the gain
         chain_sweep(plans.chain, values, 1.0, 1.0, 0.0, plans.spare, n_states, n_states + 1)
         gain, restart = plans.rules[0]["gain"], plans.spare[n_states] - values[n_states]
         low, high = min(low, gain, restart), max(high, gain, restart)
@@ -146,17 +157,17 @@ def _frozen_sweep(memory: Memory, plans: Plans) -> float:
     chain_sweep(plans.chain, values, 1.0, DAMPING, 0.0, moved, wide(0), n_states + 1)
     low, high, level = np.inf, -np.inf, moved[plans.extremes[0]["best"]]
     for state in range(n_states + 1):
-        if state < n_states or rules["has_ends"]:
+        if state < n_states or _has_neutral_steps(plans):
             low, high = min(low, moved[state] - values[state]), max(high, moved[state] - values[state])
         values[state] = moved[state] - level
-    if rules["has_ends"]:
+    if _has_neutral_steps(plans):
         change = DAMPING * ((low + high) / (2 * DAMPING) - rules["gain"])
         for state in range(n_states):
             is_skipped = rules["is_sealed"] and not plans.places[state]["is_reached"]
             plans.chain.rewards[state] += change * (1.0 if is_skipped else 1 - plans.places[state]["goes_on"])
         rules["gain"] = plans.chain.rewards[n_states] = rules["gain"] + change
         return max((high - low) / DAMPING, abs(change))
-    rules["gain"] = rules["gain"] if rules["is_sealed"] else (low + high) / (2 * DAMPING)
+    rules["gain"] = (low + high) / (2 * DAMPING)
     return (high - low) / DAMPING
 
 
