@@ -17,6 +17,7 @@ from fastolrm.backends.shared.digits import plain_fraction
 from fastolrm.graph.components import Components, decompose
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.engine import Engine
+from fastolrm.solvers.faint_replies import as_members
 from fastolrm.solvers.games import DEFAULT_TOL, Arena, Solution, Task
 from fastolrm.solvers.methods import table
 from fastolrm.solvers.nature import pairs_of
@@ -92,7 +93,8 @@ def _best_end(task: Task, stopped: Solution, worth: Array, holds_agent: bool) ->
         is_fixed = is_fixed & (np.bincount(stopped.pairs[stopped.pairs >= 0], minlength=len(is_fixed)) > 0)
         game = changed(game, first_pair=stopped.pairs.clip(min=0), last_pair=stopped.pairs + 1)
     if stopped.replies is not None:
-        game = with_fixed_replies(game, stopped.replies, is_fixed)
+        replies, is_member = as_members(arena.game, stopped.replies)
+        game, is_fixed = with_fixed_replies(game, replies, is_fixed), is_fixed & ~is_member
     game = changed(game, optimistic=np.ones(len(is_fixed)))
     counts = game.last_pair - game.first_pair
     states = np.flatnonzero(counts).astype(np.int32)

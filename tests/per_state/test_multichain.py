@@ -66,3 +66,11 @@ def test_a_big_match_raises_with_true_bounds():
     with pytest.raises(fo.ConvergenceError) as caught:
         fo.solve_average(mdp)
     assert caught.value.result.lower[0] == pytest.approx(0.25) and caught.value.result.upper[0] >= 0.375
+
+
+@pytest.mark.parametrize("seed", [33, 62, 128, 209])
+def test_gains_where_a_kl_ball_per_pair_leaves_tiny_probabilities(seed):
+    shared = random_model(seed)
+    mdp = shared.without_uncertainty().with_uncertainty(fo.KLBall(shared.radii.max()))
+    discounted = fo.solve_discounted(mdp, NEAR_ONE, tol=100)
+    np.testing.assert_allclose(discounted.value * (1 - NEAR_ONE), fo.solve_average(mdp).gain, atol=2e-4, rtol=0)
