@@ -1,6 +1,7 @@
 """The rows of a layout, as a `Ball` sees them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,8 @@ from fastolrm.model.inputs import as_floats
 from fastolrm.model.labelled import by_state, check_unlabelled, is_pandas
 from fastolrm.model.layout import Layout, entry_keys
 from fastolrm.model.ragged import Array, owners, reduce_rows, take_rows
-from fastolrm.model.relisting import locate, pays_per_successor, relisted
+from fastolrm.model.relisting import locate, needs_all_states, relisted
 from fastolrm.model.repeats import is_repeat
-from fastolrm.sets.registry import REACHES_UNLISTED
 from fastolrm.sets.weighted_l1 import WEIGHTED_L1, block_row
 
 MOST_ADDED_ENTRIES = 5 * 10**7  # when rows must list every state
@@ -87,9 +87,10 @@ def without_added_states(layout: Layout, pairs: Array | slice = slice(None)) -> 
     """Before the pairs get other sets: they stop listing the states that only a set over all states had added."""
     if layout.reward_table is None and layout.shape_data is None:
         return layout
-    lengths, is_added = np.diff(layout.row_start), np.zeros(layout.n_transitions, bool)
-    if layout.reward_table is not None:  # nothing marks these, so zeros that a sparse P stored go too
-        is_added = np.repeat(REACHES_UNLISTED[layout.kinds] & pays_per_successor(layout), lengths)
+    lengths = np.diff(layout.row_start)
+    is_added = np.repeat(needs_all_states(layout), lengths)
+    if layout.own_zeros is not None:
+        is_added &= layout.own_zeros[owners(layout.row_start), layout.successors] == 0
     if layout.shape_start is not None and layout.shape_data is not None and WEIGHTED_L1.number in layout.kinds:
         marks = block_row(layout.row_start, layout.shape_start, layout.shape_data, 1)
         is_added |= np.repeat(layout.kinds == WEIGHTED_L1.number, lengths) & (marks != 0)
@@ -102,6 +103,18 @@ def without_added_states(layout: Layout, pairs: Array | slice = slice(None)) -> 
     is_shorter = counts < lengths
     successors = layout.successors[is_kept & np.repeat(is_shorter, lengths)]
     return relisted(layout, np.flatnonzero(is_shorter), counts[is_shorter], successors)
+
+
+def with_own_zeros_marked(layout: Layout, earlier: Layout) -> Layout:
+    """Where the reward table makes a pair list all states, note the zeros that were its own under the earlier sets."""
+    marks = None
+    if (is_full := needs_all_states(layout)).any() and not earlier.probabilities.all():
+        own = without_added_states(earlier)
+        pairs = owners(own.row_start)
+        if (is_marked := is_full[pairs] & (own.probabilities == 0)).any():
+            marks = np.zeros((layout.n_pairs, layout.n_states))
+            marks[pairs[is_marked], own.successors[is_marked]] = 1
+    return replace(layout, own_zeros=marks)
 
 
 def as_blocks(columns: Array, row_start: Array) -> tuple[Array, Array]:

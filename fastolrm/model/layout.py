@@ -12,7 +12,8 @@ from fastolrm.model.errors import ModelError
 from fastolrm.model.names import Names, checked_names, name_of
 from fastolrm.model.ragged import Array, owners, read_only, starts_from_lengths, take_rows
 
-PER_PAIR = ("states", "actions", "rewards", "kinds", "radii", "has_nominal", "source_rows", "reward_table")
+TABLES = ("reward_table", "own_zeros")  # with a row per pair and a column per state
+PER_PAIR = ("states", "actions", "rewards", "kinds", "radii", "has_nominal", "source_rows", *TABLES)
 PER_ENTRY = ("successors", "probabilities", "successor_rewards", "lower", "upper")
 
 
@@ -45,6 +46,7 @@ class Layout:
     has_nominal: Array | None = None  # input only: where False, a member of the set becomes the nominal
     source_rows: Array | None = None  # the row of the user's P behind each pair, if those were in another order
     reward_table: Array | None = None  # (pairs, states), if the user gave rewards for unlisted successors too
+    own_zeros: Array | None = None  # like that table: 1 where a pair listed a zero before its set listed all states
     unlisted_reward: float | None = None  # paid on a move to an unlisted state, by pairs with successor rewards
     per_state: bool = False  # whether a state's pairs share one radius, which each of them then holds
     costs: bool = False  # whether the rewards are costs, which the agent wants low
@@ -132,14 +134,17 @@ def entry_keys(layout: Layout) -> Array:
 def with_states_in_order(layout: Layout, names: Names) -> Layout:
     """The same model with its states numbered as in `names`, which are its own. `MDP` sorts it again."""
     numbers = np.array([names.find(name) for name in layout.state_names or range(layout.n_states)], np.int32)
+    tables: dict[str, Any] = {
+        name: table[:, np.argsort(numbers)] for name in TABLES if (table := getattr(layout, name)) is not None
+    }
     return replace(
         layout,
         states=numbers[layout.states],
         successors=numbers[layout.successors],
         labels={label: numbers[members] for label, members in layout.labels.items()},
-        reward_table=None if layout.reward_table is None else layout.reward_table[:, np.argsort(numbers)],
         source_rows=None,
         state_names=checked_names(list(names), "state"),
+        **tables,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastolrm.model.errors import MAX_ACTION, ModelError, check_size
 from fastolrm.model.inputs import as_floats, as_integers, as_state_count
-from fastolrm.model.layout import PER_ENTRY, PER_PAIR, Layout, entry_keys, take_pairs
+from fastolrm.model.layout import PER_ENTRY, PER_PAIR, TABLES, Layout, entry_keys, take_pairs
 from fastolrm.model.names import checked_names
 from fastolrm.model.ragged import Array, first_outside
 from fastolrm.sets.registry import (
@@ -27,7 +27,7 @@ INTEGER_TYPES = {
     "shape_start": np.int64,
     "source_rows": np.int32,
 }
-FLOATS = ("probabilities", "rewards", "successor_rewards", "radii", "lower", "upper", "shape_data", "reward_table")
+FLOATS = ("probabilities", "rewards", "successor_rewards", "radii", "lower", "upper", "shape_data", *TABLES)
 
 
 def ordered(layout: Layout) -> Layout:
@@ -56,7 +56,7 @@ def _with_checked_shapes(layout: Layout) -> Layout:
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(PER_PAIR, (layout.n_pairs,))
     shapes |= dict.fromkeys(PER_ENTRY, (layout.n_transitions,))
     shapes |= dict.fromkeys(("row_start", "shape_start"), (layout.n_pairs + 1,))
-    shapes["reward_table"] = (layout.n_pairs, layout.n_states)
+    shapes |= dict.fromkeys(TABLES, (layout.n_pairs, layout.n_states))
     for name, shape in shapes.items():
         values = getattr(layout, name)
         if values is not None and values.shape != shape:

@@ -116,13 +116,19 @@ def with_all_states_listed(layout: Layout, pairs: Array) -> Layout:
     return relisted(layout, pairs, np.full(len(pairs), n), np.tile(np.arange(n, dtype=np.int32), len(pairs)))
 
 
+def needs_all_states(layout: Layout) -> Array:
+    """For each pair, whether its set reaches all states and the reward table pays them differently."""
+    if layout.reward_table is None:
+        return np.zeros(layout.n_pairs, bool)
+    return REACHES_UNLISTED[layout.kinds] & pays_per_successor(layout)
+
+
 def with_table_rewards_listed(layout: Layout) -> Layout:
     """Where a set reaches all states and each has a reward of its own, list them all."""
     if layout.reward_table is None:
         return layout
     is_short = np.diff(layout.row_start) < layout.n_states
-    needs_all = REACHES_UNLISTED[layout.kinds] & is_short & pays_per_successor(layout)
-    wider = with_all_states_listed(layout, pairs := np.flatnonzero(needs_all))
+    wider = with_all_states_listed(layout, pairs := np.flatnonzero(needs_all_states(layout) & is_short))
     if wider.upper is None or wider.radii is None or not HAS_BOUNDS[layout.kinds[pairs]].any():
         return wider
     # A state that was unlisted may still get what the set allowed to those.

@@ -28,4 +28,4 @@ def spliced(first: Layout, second: Layout) -> MDP:
     if changes["shape_data"] is not None:
         sizes = [np.zeros(part.n_pairs) if part.shape_start is None else np.diff(part.shape_start) for part in parts]
         changes["shape_start"] = starts_from_lengths(np.concatenate(sizes).astype(np.int64))
-    return MDP(replace(first, source_rows=None, reward_table=None, **changes))
+    return MDP(replace(first, source_rows=None, reward_table=None, own_zeros=None, **changes))

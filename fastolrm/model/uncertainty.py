@@ -8,7 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from fastolrm.model import kinds
-from fastolrm.model.ball_rows import ModelRows, as_blocks, listing_all_states, without_added_states
+from fastolrm.model.ball_rows import (
+    ModelRows,
+    as_blocks,
+    listing_all_states,
+    with_own_zeros_marked,
+    without_added_states,
+)
 from fastolrm.model.errors import ModelError
 from fastolrm.model.inputs import as_floats, as_rows, per_pair
 from fastolrm.model.labelled import by_state, check_unlabelled, is_pandas
@@ -35,13 +41,17 @@ from fastolrm.model.sets import Interval, KLBall, L1Ball, PerState, Simplex, Unc
 from fastolrm.model.validation import validated
 from fastolrm.sets.ball import Ball
 
+Sets = UncertaintySet | PerState | Mapping[tuple[Any, Any], UncertaintySet]
 
-def with_sets(
-    layout: Layout, sets: UncertaintySet | PerState | Mapping[tuple[Any, Any], UncertaintySet], order: RowOrder = None
-) -> Layout:
+
+def with_sets(layout: Layout, sets: Sets, order: RowOrder = None) -> Layout:
     check_order(order)
+    return with_own_zeros_marked(with_table_rewards_listed(_with_stored_sets(layout, sets, order)), layout)
+
+
+def _with_stored_sets(layout: Layout, sets: Sets, order: RowOrder) -> Layout:
     if isinstance(sets, PerState):
-        return with_table_rewards_listed(_with_shared_radii(layout, sets.ball, order))
+        return _with_shared_radii(layout, sets.ball, order)
     if isinstance(sets, Mapping):
         if any(isinstance(given, PerState) for given in sets.values()):
             raise ModelError("PerState is for a whole model, and not for one pair; its radius may be one per state")
@@ -50,7 +60,7 @@ def with_sets(
     elif layout.per_state:
         layout = with_kind(layout, kinds.POINT)
     if isinstance(sets, Ball):
-        return with_table_rewards_listed(_with_balls(layout, sets, order))
+        return _with_balls(layout, sets, order)
     if isinstance(sets, Interval) and sets.successors is None:
         return _with_intervals(layout, sets, order)
     if isinstance(sets, Simplex) and sets.successors is None:
@@ -64,14 +74,14 @@ def with_sets(
         pairs, pair_sets = named_pairs(layout, list(sets)), list(sets.values())
     else:
         return layout
-    return with_table_rewards_listed(with_pair_sets(layout, pairs, pair_sets))
+    return with_pair_sets(layout, pairs, pair_sets)
 
 
 def with_kind(layout: Layout, kind: int) -> Layout:
     if kind in (kinds.POINT, kinds.SIMPLEX):  # the callers of other kinds hold values for the entries as they stand
         layout = without_added_states(layout)
     set_kinds = np.full(layout.n_pairs, kind, np.uint8)
-    return replace(layout, kinds=set_kinds, shape_start=None, shape_data=None, per_state=False)
+    return replace(layout, kinds=set_kinds, shape_start=None, shape_data=None, own_zeros=None, per_state=False)
 
 
 def without_transitions(layout: Layout) -> Layout:

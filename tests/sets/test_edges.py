@@ -1,8 +1,12 @@
 """Sets over all states with dense rewards, radii by name, and sizes at the ends of the range of floats."""
 
+import pickle
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import fastolrm as fo
 
@@ -56,12 +60,16 @@ def test_a_bad_shared_radius_blames_its_state():
 WEIGHTED = fo.L1Ball(0.2, "all", [1, 2, 3])
 DENSE = fo.MDP.from_dense([[[0.5, 0.5, 0]], [[0, 1, 0]], [[0, 0, 1]]], np.arange(9.0)[::-1].reshape(3, 1, 3))
 WITH_OWN_ZERO = fo.MDP.from_transitions(3, [0, 0, 1, 2], [0] * 4, [0, 1, 1, 2], [1, 0, 1, 1], [2, 2, 1, 0])
+STORED_ZERO = sparse.csr_array(([1.0, 0, 1, 1], [0, 1, 1, 2], [0, 2, 3, 4]))
+WITH_BOTH = fo.MDP.from_pairs(STORED_ZERO, np.arange(9.0)[::-1].reshape(3, 3), [0, 1, 2], [0] * 3)
+OVER_ALL = fo.L1Ball(0.2, "all")
 
 
 @pytest.mark.parametrize(
     ("mdp", "first"),
     [
-        *((DENSE, ball) for ball in (fo.L1Ball(0.2, "all"), fo.Contamination(0.1, "all"), WEIGHTED)),
+        *((DENSE, ball) for ball in (OVER_ALL, fo.Contamination(0.1, "all"), WEIGHTED)),
+        *((WITH_BOTH, sets) for sets in (OVER_ALL, fo.Contamination(0.1, "all"), WEIGHTED, fo.PerState(OVER_ALL))),
         *((WITH_OWN_ZERO, sets) for sets in (WEIGHTED, {(0, 0): WEIGHTED}, fo.PerState(WEIGHTED))),
     ],
 )
@@ -80,3 +88,18 @@ def test_a_later_set_does_not_reach_the_states_that_an_earlier_one_listed(mdp, f
 def test_files_keep_which_states_a_weighted_ball_listed(suffix, tmp_path):
     fo.save(WITH_OWN_ZERO.with_uncertainty(WEIGHTED), path := tmp_path / f"model.{suffix}")
     assert fo.load(path).without_uncertainty().successors.tolist() == [0, 1, 1, 2]
+
+
+def assert_keeps_its_own_zero(mdp):
+    """State 0 pays 8 to stay, and 7 for the stored zero. Only a state that it does not list pays 6."""
+    later = mdp.with_uncertainty(fo.L1Ball(0.2, "listed"))
+    assert later.successors.tolist() == [0, 1, 1, 2] and later.own_zeros is None
+    assert fo.solve_finite_horizon(later, 1, backend="reference").value[0, 0] == pytest.approx(7.9)
+
+
+def test_a_stored_zero_outlasts_any_chain_of_sets_over_all_states():
+    steps = OVER_ALL, WEIGHTED, fo.LikelihoodBall(0.1, "all"), {(0, 0): OVER_ALL}, {(1, 0): OVER_ALL}, {}
+    for first, second in product(steps, repeat=2):
+        assert_keeps_its_own_zero(
+            pickle.loads(pickle.dumps(WITH_BOTH.with_uncertainty(first))).with_uncertainty(second)
+        )
