@@ -88,7 +88,10 @@ class Total(Criterion):
         endless = task.sign * self._worth_of_missing(positive, negative, task.sign)
         stopped = task.on(task.arena.with_terminal(goal))
         ends = task.arena.extended(np.where(goal, 0.0, endless))
-        solution = _of_both_signs(stopped, model) if positive and negative else _of_one_sign(stopped, ends, endless)
+        if positive and negative:
+            solution = _of_both_signs(stopped, model)
+        else:
+            solution = Engine(stopped, ends, endless=endless).solve()
         solution.ends = goal
         return solution
 
@@ -130,10 +133,6 @@ def _reward_signs(model: Layout, goal: Array) -> tuple[bool, bool]:
         return bool(len(found) and found[first] and not (goal[states[first]] and goal[states[found]].all()))
 
     return any_outside(rewards > 0), any_outside(rewards < 0)
-
-
-def _of_one_sign(task: Task, ends: Array, endless: float) -> Solution:
-    return Engine(task, ends, endless=endless).solve()
 
 
 def _of_both_signs(task: Task, model: Layout) -> Solution:
