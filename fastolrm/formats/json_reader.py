@@ -164,6 +164,7 @@ def _layout(document: schema.Document, columns: dict[str, Any]) -> Layout:
         labels=_labels(document),
         unlisted_reward=document.unlisted_reward,
         reward_table=None if document.reward_table is None else as_floats(document.reward_table, "reward_table"),
+        own_zeros=None if document.own_zeros is None else as_floats(document.own_zeros, "own_zeros"),
         source_rows=None if document.source_rows is None else np.array(document.source_rows, np.int64),
         **columns,
     )

@@ -57,5 +57,6 @@ class Document(Struct, omit_defaults=True, kw_only=True):
     labels: dict[str, list[Index]] = field(default_factory=dict)
     unlisted_reward: float | None = None
     reward_table: Matrix | None = None
+    own_zeros: Matrix | None = None
     source_rows: list[Index] | None = None
     pairs: list[Raw]  # decoded in batches, so that few numbers are Python objects at a time

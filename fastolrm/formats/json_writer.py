@@ -31,6 +31,7 @@ def write(mdp: MDP, file: BinaryIO) -> None:
         labels={name: states.tolist() for name, states in mdp.labels.items()},
         unlisted_reward=None if mdp.unlisted_reward is None else float(mdp.unlisted_reward),
         reward_table=None if mdp.reward_table is None else mdp.reward_table.tolist(),
+        own_zeros=None if layout.own_zeros is None else layout.own_zeros.tolist(),
         source_rows=None if mdp.source_rows is None else mdp.source_rows.tolist(),
         pairs=[],
         **{field: msgspec.Raw(encoded_names(names)) for field, names in named.items()},

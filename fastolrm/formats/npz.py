@@ -16,13 +16,14 @@ from fastolrm.formats.files import located, locating, read_bytes
 from fastolrm.formats.stored_names import NAME_FIELDS, decoded_names, encoded_names
 from fastolrm.formats.versions import FLAGS, check_version, version_for
 from fastolrm.model import MDP, Layout, ModelError
+from fastolrm.model.layout import TABLES
 from fastolrm.model.ragged import Array, starts_from_lengths
 from fastolrm.model.sealing import handed_over
 
 VERSION_KEY = "fastolrm_version"
 AGENT_KEY = "fastolrm_agent"  # the header of an agent's file
 REQUIRED = ("states", "actions", "row_start", "successors", "probabilities", "rewards", "kinds")
-OPTIONAL = ("successor_rewards", "radii", "lower", "upper", "shape_start", "shape_data", "source_rows", "reward_table")
+OPTIONAL = ("successor_rewards", "radii", "lower", "upper", "shape_start", "shape_data", "source_rows", *TABLES)
 LABELS = ("label_names", "label_start", "label_states")
 KEYS = (VERSION_KEY, "n_states", "unlisted_reward", *FLAGS, *REQUIRED, *OPTIONAL, *LABELS, *NAME_FIELDS)
 MOST_DEFLATION = 1040  # deflate cannot shrink data by more than this factor
@@ -134,7 +135,7 @@ def _scalar(arrays: dict[str, Array], name: str, dtype_kinds: str) -> Any:
 
 
 def _with_axes(arrays: dict[str, Array], name: str) -> Array:
-    if arrays[name].ndim != (2 if name == "reward_table" else 1):
+    if arrays[name].ndim != (2 if name in TABLES else 1):
         raise ModelError(f"{name} has the wrong number of axes: its shape is {arrays[name].shape}")
     return arrays[name]
 

@@ -23,6 +23,7 @@ def flags_of(model: object) -> dict[str, bool]:
 def version_for(layout: Layout) -> int:
     """The oldest version that holds the model, so that as many releases as possible can read it."""
     is_newer = flags_of(layout) or layout.state_names or layout.action_names or has_repeats(layout)
+    is_newer = is_newer or layout.own_zeros is not None
     return max([LATEST_VERSION if is_newer else FIRST_VERSION, *(kind.first_version for kind in present(layout.kinds))])
 
 

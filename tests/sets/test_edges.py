@@ -103,3 +103,9 @@ def test_a_stored_zero_outlasts_any_chain_of_sets_over_all_states():
         assert_keeps_its_own_zero(
             pickle.loads(pickle.dumps(WITH_BOTH.with_uncertainty(first))).with_uncertainty(second)
         )
+
+
+@pytest.mark.parametrize("suffix", ["json", "npz"])
+def test_files_keep_a_stored_zero_apart_from_the_added_ones(suffix, tmp_path):
+    fo.save(WITH_BOTH.with_uncertainty(OVER_ALL), path := tmp_path / f"model.{suffix}")
+    assert_keeps_its_own_zero(fo.load(path))
