@@ -48,9 +48,9 @@ class GainPlanner(Planner):
 
     def _solve(self, clock: Clock, tolerance: float, may_stop_early: bool) -> tuple[AveragePlan, float]:
         tallies, given, values = self._memory.tallies, self._plans.given, self._memory.values[0]
-        # A pair's row has two outcomes per move at most, or what its set lists; and two more.
-        self._room = np.maximum(2 * tallies["length"], given.row_start[1:] - given.row_start[:-1]) + 2
-        self._fit_chain(len(values), int(np.maximum.reduceat(self._room, given.first_pair).sum()) + len(values))
+        # A pair's row has two outcomes per move at most, or what its set lists; and three more.
+        self._room = np.maximum(2 * tallies["length"], given.row_start[1:] - given.row_start[:-1]) + 3
+        self._fit_chain(len(values), int(np.maximum.reduceat(self._room, given.first_pair).sum()) + len(values) + 1)
         if self._plans.rules[0]["has_ends"]:
             self._fit_rows(len(values))
         if self._is_multichain:  # gains that have changed since would take long to wear its offsets down
@@ -116,7 +116,7 @@ class GainPlanner(Planner):
     def _newton_step(self, gain_weight: float) -> Array:
         """Set the values to those of the model with nature's present choices. Returns its gains."""
         n_pairs, n_states, chain = len(self._room), len(self._plans.places), self._plans.chain
-        self._fit_chain(n_pairs + 1, int(self._room.sum()) + n_states + 1)
+        self._fit_chain(n_pairs + 1, int(self._room.sum()) + n_states + 2)
         frozen = self._plans.chain
         self._bind(freeze_all)(self._memory, self._plans)
         self._plans = self._plans._replace(chain=chain)

@@ -118,3 +118,11 @@ def test_waiting_stops_where_the_regret_bound_has_no_more_room(monkeypatch):
         assert rules["lost"] <= rules["loss_rate"] * math.sqrt(3000)
         epochs.append(agent.epoch)
     assert epochs[0] < epochs[1]
+
+
+def test_sweeps_alone_plan_for_rows_that_list_every_state(monkeypatch):
+    monkeypatch.setattr("fastolrm.learners.gain_planner.solve_gain", None)
+    env = fo.Environment(fo.MDP.from_dense(np.full((30, 1, 30), 1 / 30), np.arange(30) / 30))
+    agent = fo.OLRM2(env.known(), bounds="tight")
+    fo.run(agent, env, 50_000)
+    assert 0 < agent.plan.gain[0] - env.minimax_rate < 0.05 and np.ptp(agent.plan.gain) < 1e-4

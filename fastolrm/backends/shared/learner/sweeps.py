@@ -93,20 +93,29 @@ def _has_neutral_steps(plans: Plans) -> bool:
     return plans.rules[0]["has_ends"] != 0 or plans.rules[0]["is_sealed"] != 0
 
 
-def _freeze(memory: Memory, plans: Plans, pair: int, index: int, free: int) -> int:
-    """Make a pair's choice the chain's row `index`, with entries from `free` on. Returns the next free entry."""
-    chain, row, values = plans.chain, plans.row, memory.values[0]
-    reward, n = back_up(memory, plans, wide(0), pair, values)
+def _keep_row(plans: Plans, n: int, reward: float, index: int, free: int) -> int:
+    """Make `plans.row` the chain's row `index`, with entries from `free` on. Returns the next free entry."""
+    chain, row = plans.chain, plans.row
     for entry in range(n):
         chain.successors[free + entry], chain.probabilities[free + entry] = row.successors[entry], row.masses[entry]
-        reward -= row.masses[entry] * values[at(row.successors[entry])]
+    if n == len(plans.spare):  # `chain_sweep` would take it to list every state in order
+        chain.successors[free + n], chain.probabilities[free + n] = 0, 0.0
+        n += 1
     chain.start[index], chain.lengths[index], chain.rewards[index] = free, n, reward
     return free + n
 
 
+def _freeze(memory: Memory, plans: Plans, pair: int, index: int, free: int) -> int:
+    row, values = plans.row, memory.values[0]
+    reward, n = back_up(memory, plans, wide(0), pair, values)
+    for entry in range(n):
+        reward -= row.masses[entry] * values[at(row.successors[entry])]
+    return _keep_row(plans, n, reward, index, free)
+
+
 def _freeze_restart(memory: Memory, plans: Plans, index: int, free: int) -> int:
     """The row that leads to where episodes have begun. It is hopeful too, or one bad start could put off all others."""
-    rules, chain, row, values, n = plans.rules[0], plans.chain, plans.row, memory.values[0], wide(0)
+    rules, values, n = plans.rules[0], memory.values[0], wide(0)
     for state in range(len(plans.places) if rules["has_ends"] else 0):
         if plans.places[state]["starts"]:
             n = put(plans, n, state, plans.places[state]["starts"] / rules["n_starts"], values[state])
@@ -115,10 +124,7 @@ def _freeze_restart(memory: Memory, plans: Plans, index: int, free: int) -> int:
     if n > 1:
         radius = (rules["moves_level"] + math.log(rules["n_starts"] + 1) / 2) / rules["n_starts"]
         solve_ball(plans, n, wide(LIKELIHOOD), radius, BEST)
-    for entry in range(n):
-        chain.successors[free + entry], chain.probabilities[free + entry] = row.successors[entry], row.masses[entry]
-    chain.start[index], chain.lengths[index], chain.rewards[index] = free, n, rules["gain"]
-    return free + n
+    return _keep_row(plans, n, rules["gain"], index, free)
 
 
 def freeze_all(memory: Memory, plans: Plans) -> None:
