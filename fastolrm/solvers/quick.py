@@ -25,7 +25,11 @@ def by_sweeps(
     sweeps = Sweeps(task, discount, initial, work)
     sweeps.memory[DOUBT] = doubt
     with Progress("sweeps") as progress:
-        status = sweeps.rounds(table.FIRST_ROUNDS if arena.n_states >= table.SEARCHED_FROM else math.inf, progress)
+        status, is_large = RUNNING, arena.n_states >= table.SEARCHED_FROM
+        if is_large and sweeps.suits_in_place and initial is None:
+            status = sweeps.first_rounds(progress)
+        if status == RUNNING:
+            status = sweeps.rounds(table.FIRST_ROUNDS if is_large else math.inf, progress)
         if status == RUNNING:
             components = decompose(arena.game, arena.n_real, task.backend)
             if np.diff(components.cycles).max(initial=0) >= table.CONNECTED_SHARE * arena.n_states:

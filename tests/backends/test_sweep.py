@@ -111,7 +111,7 @@ def test_sweeps_match_the_reference(kind, paid):
                 np.testing.assert_allclose(frozen, step + 0.5 * (out - 0.25 - step), rtol=1e-12, atol=1e-12)
                 in_place = step.copy()
                 report = [bind(chain_seidel)(first, in_place, 0.9, 0.25, way) for way in (True, False)]
-                found.append(np.concatenate([in_place, *report, out, run.work.pair_values, step[run.work.ranking]]))
+                found.append(np.concatenate([in_place, report, out, run.work.pair_values, step[run.work.ranking]]))
             np.testing.assert_allclose(*found, rtol=1e-12, atol=1e-12)
 
 

@@ -159,3 +159,13 @@ def test_imports_point_one_way():
                     for item in node.names
                 }
     assert set(paths) <= set(graphlib.TopologicalSorter(graph).static_order())
+
+
+@pytest.mark.parametrize("options", [{}, {"step_cost": 0.01, "episodic": True}])
+def test_sweeps_in_place_carry_news_across_a_grid(options, monkeypatch):
+    mdp = fo.environments.grid_world(15, 400, **options)
+    quick = fo.solve_discounted(mdp, 0.99)
+    monkeypatch.setattr(table, "CREEPING_SHARE", 0)
+    plain = fo.solve_discounted(mdp, 0.99)
+    assert quick.method == table.SWEEPS and quick.iterations < 20 < plain.iterations
+    np.testing.assert_allclose(quick.value, plain.value, atol=2e-8)

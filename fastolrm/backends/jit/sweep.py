@@ -9,6 +9,7 @@ from fastolrm.backends.jit.batches import PAIR, SLOT, evaluate, fetch_ahead
 from fastolrm.backends.jit.options import inlined_helper, kernel, pasted_helper
 from fastolrm.backends.jit.products import LONG_ROW, row_dot, unsigned
 from fastolrm.backends.jit.ranking import outside_state
+from fastolrm.backends.reference.sweep import FORESIGHT, MOST_PENDING
 from fastolrm.model import kinds
 from fastolrm.model.ragged import Array
 
@@ -209,24 +210,28 @@ def chain_sweep(
 
 
 @kernel
-def chain_seidel(chain: Chain, values: Array, discount: float, shift: float, backward: bool) -> tuple[float, float]:
-    n, largest, flow = len(values), 0.0, 0.0
+def chain_seidel(chain: Chain, values: Array, discount: float, shift: float, backward: bool) -> float:
+    n, flow, direction, last_value = len(values), 0.0, -1 if backward else 1, 0.0
     for turn in range(n):
-        state = unsigned(n - 1 - turn if backward else turn)
-        start, length = unsigned(chain.start[state]), unsigned(chain.lengths[state])
+        state = n - 1 - turn if backward else turn
+        start, length = unsigned(chain.start[unsigned(state)]), unsigned(chain.lengths[unsigned(state)])
         # The state just updated waits its turn outside the sum, so that the next state need not wait for all of it.
-        latest = np.intp(state) + (1 if backward else -1)
-        image, latest_mass = 0.0, 0.0
+        ahead, latest, loop, pending = 0.0, 0.0, 0.0, 0.0
         for slot in range(start, start + length):
-            if chain.successors[slot] == latest:
-                latest_mass += chain.probabilities[slot]
+            mass, successor = chain.probabilities[slot], chain.successors[slot]
+            offset = (successor - state) * direction
+            if offset == -1:
+                latest += mass
+            elif offset == 0:
+                loop += mass
             else:
-                image += chain.probabilities[slot] * values[unsigned(chain.successors[slot])]
-        image = chain.rewards[state] - shift + discount * image
-        if latest_mass:
-            image += discount * latest_mass * values[unsigned(latest)]
-        largest, values[state] = max(largest, abs(image - values[state])), image
+                ahead += mass * values[unsigned(successor)]
+                pending += mass if offset > 0 else 0.0
+        foreseen = FORESIGHT * pending if pending < MOST_PENDING * (1 - loop) else 0.0
+        boost = 1 / (1 - discount * (loop + foreseen))
+        rest = chain.rewards[unsigned(state)] - shift + discount * (ahead - foreseen * values[unsigned(state)])
+        last_value = values[unsigned(state)] = boost * rest + boost * discount * latest * last_value
     for sample in range(0, n, 7):
         for slot in range(chain.start[sample], chain.start[sample] + chain.lengths[sample]):
             flow += chain.probabilities[slot] * np.sign(chain.successors[slot] - sample)
-    return largest, 7 * flow / n
+    return 7 * flow / n

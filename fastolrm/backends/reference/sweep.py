@@ -12,6 +12,8 @@ from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
 from fastolrm.model import kinds
 from fastolrm.model.ragged import Array
 
+MOST_PENDING, FORESIGHT = 0.5, 0.8  # see `chain_seidel`; with more of either, it often overshoots
+
 
 def _reply(game: Game, work: Workspace, pair: int, values: Array, discount: float) -> tuple[Array, Array, float]:
     """The successors, nature's best distribution over them, and the expected reward."""
@@ -95,15 +97,21 @@ def chain_sweep(
         out[state] = values[state] + step * (image - shift - values[state])
 
 
-def chain_seidel(chain: Chain, values: Array, discount: float, shift: float, backward: bool) -> tuple[float, float]:
+def chain_seidel(chain: Chain, values: Array, discount: float, shift: float, backward: bool) -> float:
     """The same step in place, state after state, so that one sweep carries news any distance against the flow.
 
-    Returns the largest change, and the mean over every seventh state of P(moving higher) − P(moving lower).
+    A self-loop is divided out. Where few moves lead to states whose turn is still to come, those are taken to change
+    nearly as this one does, which over-relaxes the step. Returns the mean over every seventh state of
+    P(moving higher) − P(moving lower).
     """
-    largest = flow = 0.0
+    flow = 0.0
     for state in range(len(values))[:: -1 if backward else 1]:
         slots = slice(chain.start[state], chain.start[state] + chain.lengths[state])
-        image = chain.rewards[state] - shift + discount * (chain.probabilities[slots] @ values[chain.successors[slots]])
-        largest, values[state] = max(largest, abs(image - values[state])), image
-        flow += chain.probabilities[slots] @ np.sign(chain.successors[slots] - state) if state % 7 == 0 else 0
-    return largest, 7 * flow / len(values)
+        masses, offsets = chain.probabilities[slots], np.sign(chain.successors[slots] - state)
+        residual = chain.rewards[state] - shift + discount * (masses @ values[chain.successors[slots]]) - values[state]
+        loop, pending = masses @ (offsets == 0), masses @ (offsets == (-1 if backward else 1))
+        values[state] += residual / (
+            1 - discount * (loop + FORESIGHT * pending * (pending < MOST_PENDING * (1 - loop)))
+        )
+        flow += masses @ offsets if state % 7 == 0 else 0
+    return 7 * flow / len(values)

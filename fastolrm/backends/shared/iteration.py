@@ -7,7 +7,7 @@ import numpy as np
 from fastolrm.backends.game import EPS, FIRST, SKIPPING_PAYS_FROM, Chain, Game, Workspace
 from fastolrm.backends.marks import inline, splits_states
 from fastolrm.backends.reference.ranking import rank_states
-from fastolrm.backends.reference.sweep import chain_seidel, chain_sweep, challenge, freeze
+from fastolrm.backends.reference.sweep import chain_sweep, challenge, freeze
 from fastolrm.backends.reference.vectors import change_range, count_different, shift_into, value_range
 from fastolrm.model.ragged import Array
 from fastolrm.sets.registry import (
@@ -17,8 +17,8 @@ from fastolrm.sets.registry import (
 RUNNING, CERTIFIED, SLOW, STALLED = range(4)  # stalled: only rounding is left, and it is too much
 # The slots of the array that carries an iteration from one call to the next.
 BOUND, OFFSET, ROUNDS, SWEEPS, RISE, REACHED, FORCING, PATIENCE, MARK_SPAN, MARK_SWEEPS = range(10)
-JACOBI_RATE, SEIDEL_RATE, BACKWARD, HIGHEST = range(10, 14)
-DOUBT, SOLVE_COST, CROSSING, MOST_PATIENCE, SEIDEL_FROM, TIE, SLOTS = range(14, 21)  # set by the caller
+HIGHEST = 10
+DOUBT, SOLVE_COST, CROSSING, MOST_PATIENCE, TIE, SLOTS = range(11, 17)  # set by the caller
 LOOSEST = 256 * EPS  # how far, relative to the values, rounding may loosen a default tolerance here
 MOST_SWEEPS = 20_000
 WIDEST_BAND = 200  # past this, the bandwidth is not measured
@@ -167,11 +167,7 @@ def finish_round(
     memory[PATIENCE] = min(max(2 * memory[PATIENCE] * steady, 8.0), memory[MOST_PATIENCE])
     # Measuring from the lowest value keeps a flat background at exactly 0, where the faintest news shows.
     shift_into(image, -low, image)
-    goal, slow_rate = max(span * memory[FORCING], goal / 2), memory[JACOBI_RATE]
-    if memory[SWEEPS] > memory[SEIDEL_FROM] and slow_rate > 0.95 and memory[SEIDEL_RATE] < slow_rate**2.5:
-        _evaluate_in_place(chain, image, memory, discount, low, goal)
-    else:
-        _evaluate(chain, vectors, memory, discount, span, low, goal)
+    _evaluate(chain, vectors, memory, discount, span, low, max(span * memory[FORCING], goal / 2))
     least, most = value_range(image)
     low, high = change_range(values, image)
     memory[RISE] = discount * (high - least) + 2 * noise + rounding * max(-least, most)
@@ -185,7 +181,7 @@ def _evaluate(
 ) -> None:
     """Sweep vectors[1] under the frozen policy until the residual's span reaches `goal`."""
     current, other, n = vectors[1], vectors[2], vectors.shape[1]
-    done, first_span, stride, damp = 0, span, 2, False
+    done, stride, damp = 0, 2, False
     while done < memory[PATIENCE] and span > goal:
         for turn in range(stride // 2):
             chain_sweep(chain, current, discount, 0.5 if damp and turn == 0 else 1.0, shift, other, FIRST, n)
@@ -196,21 +192,7 @@ def _evaluate(
         done, damp = done + stride, is_slow
         span, shift, stride = high - low, shift + low, (8 if done >= 8 else 4) if is_slow else 2
     memory[SWEEPS] += done
-    memory[REACHED], memory[JACOBI_RATE] = span, (span / first_span) ** (1 / max(done, 1))
-    memory[SEIDEL_RATE] *= 0.99  # worth another try some time
-
-
-def _evaluate_in_place(chain: Chain, values: Array, memory: Array, discount: float, shift: float, goal: float) -> None:
-    """Gauss–Seidel sweeps, against the chain's flow. They cost two ordinary ones, and pay where nothing mixes."""
-    done, first_change, change = 0, 0.0, np.inf
-    while done < memory[PATIENCE] / 2 and change > goal:
-        change, flow = chain_seidel(chain, values, discount, shift, memory[BACKWARD] > 0)
-        memory[BACKWARD] = (flow > 0) if abs(flow) > 0.2 else (memory[BACKWARD] == 0)
-        done, first_change = done + 1, max(first_change, change)
-    memory[SWEEPS] += 2 * done
-    memory[REACHED] = change
-    if done > 2 and first_change > 0:
-        memory[SEIDEL_RATE] = (change / first_change) ** (1 / (done - 1))
+    memory[REACHED] = span
 
 
 def _too_slow(memory: Array, span: float, goal: float, changed: int) -> bool:

@@ -5,10 +5,13 @@ import math
 import numpy as np
 
 from fastolrm.backends.game import Chain, Workspace, make_workspace
+from fastolrm.backends.reference.sweep import sweep
 from fastolrm.backends.shared import iteration
 from fastolrm.backends.shared.iteration import BOUND, CERTIFIED, OFFSET, ROUNDS, RUNNING, iterate
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.games import Solution, Task
+from fastolrm.solvers.methods import table
+from fastolrm.solvers.methods.in_place import greedy_seidel, seidel_round
 from fastolrm.solvers.progress import WORK_PER_CALL, Progress
 
 ALWAYS_BANDED_UP_TO = iteration.WIDEST_BAND  # states
@@ -17,7 +20,7 @@ THIN_ROW, THIN_COST = 3.5, 400  # with so few successors a pair, solving by comp
 
 _START = np.zeros(iteration.SLOTS)
 _START[[iteration.RISE, iteration.FORCING, iteration.MOST_PATIENCE]] = np.inf, 0.1, 64
-_START[[iteration.SOLVE_COST, iteration.SEIDEL_FROM]] = 3000, np.inf
+_START[iteration.SOLVE_COST] = 3000
 
 
 class Sweeps:
@@ -36,6 +39,7 @@ class Sweeps:
             self.vectors[0] = initial - (initial.min() + initial.max()) / 2
         self.memory = _START.copy()
         self.is_banded = self.bandwidth <= BANDED_UP_TO or n <= ALWAYS_BANDED_UP_TO
+        self.suits_in_place = False
         if self.is_banded:  # a few solves, and the calls from Python around them
             self.memory[iteration.SOLVE_COST] = 30 + (n * self.bandwidth**2 + 300_000) / size
             self.memory[iteration.MOST_PATIENCE] = 4 if n > 1000 else 64
@@ -43,7 +47,7 @@ class Sweeps:
             self.memory[iteration.SOLVE_COST] = THIN_COST
         else:
             self.memory[iteration.CROSSING] = (7 if task.arena.game.has_sets else 4) * math.sqrt(n)
-            self.memory[iteration.SEIDEL_FROM] = 50 if discount < 1 and not task.arena.game.has_sets else np.inf
+            self.suits_in_place = discount < 1 and not task.arena.game.has_sets
 
     def solution(self, status: int, method: str) -> Solution:
         memory, game = self.memory, self.task.arena.game
@@ -69,3 +73,33 @@ class Sweeps:
             limit -= count
             progress.show(int(self.memory[ROUNDS]), self.memory[BOUND])
         return status
+
+    def first_rounds(self, progress: Progress) -> int:
+        """Two rounds; and if news then creeps, as on a grid, a fresh start by sweeps in place. Returns the status."""
+        status, first_bound = self.rounds(1, progress), self.memory[BOUND]
+        if status == RUNNING and (status := self.rounds(1, progress)) == RUNNING:
+            is_slow = self.memory[BOUND] > table.CREEPING_BOUND * first_bound
+            if is_slow and np.mean(self.policy != self._earlier_policy) < table.CREEPING_SHARE:
+                self._restart_in_place(progress)
+        return status
+
+    def _restart_in_place(self, progress: Progress) -> None:
+        """Replace the values by those of sweeps in place, which rise from a lower bound while they gain fast."""
+        task, game, discount = self.task, self.task.arena.game, self.discount
+        values, policy, backward = np.zeros(len(self.policy)), self.policy, True
+        # Measuring from the lowest value keeps a flat background at exactly 0, where the faintest news shows.
+        task.kernel(sweep)(game, self.work, values, 0.0, np.inf, self.vectors[1], policy, 0, len(values))
+        shift, bind = float(self.vectors[1].min()), task.backend.bind
+        changes = [bind(greedy_seidel)(game, values, discount, shift, way, policy) for way in (False, True)]
+        while changes[-1] > task.tol * (1 - discount):
+            change, backward = bind(seidel_round)(
+                game, self.work, self.chain, values, discount, shift, backward, policy
+            )
+            changes.append(change)
+            self.memory[ROUNDS] += 1
+            progress.show(int(self.memory[ROUNDS]))
+            if len(changes) > table.IN_PLACE_PATIENCE and not change < changes[-table.IN_PLACE_PATIENCE] / 4:
+                break
+        if changes[-1] < max(changes[:2]):
+            self.vectors[0] = values
+        self.memory[[iteration.RISE, iteration.MARK_SPAN]] = np.inf, 0

@@ -40,6 +40,9 @@ LATER_METHODS = (
 )
 IN_COMPONENTS = (POLICY_ITERATION, STRATEGY_ITERATION, *LATER_METHODS)
 
+# Sweeps in place take over if the second round leaves so much of the bound, and changes fewer of the actions.
+CREEPING_BOUND, CREEPING_SHARE = 0.25, 0.02
+IN_PLACE_PATIENCE = 4  # they stop once so many rounds have not quartered their change
 FIRST_ROUNDS = 16  # of sweeps; a model that needs more is searched for components,
 SEARCHED_FROM = 2000  # unless it has fewer states than this
 CONNECTED_SHARE = 0.5  # of the states; without so large a component, sweeping them all is wasted
