@@ -75,7 +75,7 @@ def learner_recipe(learner: Any, env: Environment, told: Told = "rewards") -> Re
             factory, parameters = partial(built_in, **options), inspect.signature(built_in).parameters
             takes = tuple(item for item in ("env", "known", "seed", "horizon") if item in parameters)
             if "horizon" in takes and env.horizon is None and parameters["horizon"].default is not None:
-                raise ValueError(f"the learner {name} plays episodes: give each environment a horizon")
+                raise ValueError(f"the learner {name} plays episodes: give each environment a horizon (--horizon)")
             if told == "nothing" and "known" in takes and "learn_rewards" not in parameters:
                 raise ValueError(f"the learner {name} cannot learn rewards, so it must be told them")
         if fixed := sorted(set(options).intersection(takes)):

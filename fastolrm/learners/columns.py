@@ -103,7 +103,7 @@ DERIVED = {
     "moves": "listed",
     "listed": "successor is_possible bonus",
     "rules": "ball is_root is_joint successor_level moves_level rewards_level is_episodic idle_reward growth is_lazy",
-    "hopes": "top bottom is_learnt goes_anywhere has_bounds",
+    "hopes": "top bottom is_learnt goes_anywhere lists_moves has_bounds",
     "places": "is_absorbing",
 }
 SCRATCH = ("given_work", "row", "chain", "spare")  # of `Plans`; `given` is the model, or else stored as "drawn"

@@ -13,14 +13,16 @@ from fastolrm.learners.clock import PLANNING_SHARE, Clock
 from fastolrm.learners.counts import Counts
 from fastolrm.learners.planner import Planner
 from fastolrm.model.ragged import Array
-from fastolrm.solvers.criteria.average import solve_gain
+from fastolrm.solvers.criteria.discounted import discounted_solution
+from fastolrm.solvers.games import Arena, Task
 
-FINEST = 1e-10  # the span of Th − h at which a plan is exact, relative to the values
+FINEST, FINEST_SHARE = 1e-10, 1e-13  # a plan is exact once Th − h spans the first, plus the second of the values' span
 GOOD_ENOUGH = 1 / 100  # over √τ: far below what the estimates can tell apart
 QUICK_WORK = 2**20  # that even a plan that is good enough may spend on becoming exact
 PATIENT_WORK = 2**22  # of sweeps, before a plan turns to the solver
 PATIENT_ROUNDS = 8
-MOST_SOLVES = 12
+MOST_SOLVES = 10
+LEAK = 1e-6  # of a Newton step; with none, rare moves could make its solve need hundreds of digits
 SOLVE_WORK = 300_000, 300  # what a call of the solver costs, and how much more per entry
 GAIN_WEIGHT = 1e4  # where gains differ by state, the values are the bias plus at least this times the gain
 
@@ -37,7 +39,7 @@ class AveragePlan(NamedTuple):
 
 class GainPlanner(Planner):
     """Sweeps settle most plans. Where play mixes slowly, it takes Newton steps instead: each freezes nature's
-    choices, and gives the plain model that results to the library's solver.
+    choices, and has the library's solver correct the values on the plain model that results.
     """
 
     def __init__(self, *arguments: Any) -> None:
@@ -74,7 +76,7 @@ class GainPlanner(Planner):
         """Make the span of Th − h small enough for the regret bound, and return its largest entry."""
 
         def exact() -> float:
-            return max(tolerance, FINEST * (1 + self._span()))
+            return max(tolerance, FINEST + FINEST_SHARE * self._span())
 
         def harmless() -> float:
             return max(exact(), clock.allowance(PLANNING_SHARE) * self._span())
@@ -88,11 +90,14 @@ class GainPlanner(Planner):
         for _ in range(PATIENT_ROUNDS):
             if high - low > enough() and not is_still:
                 low, high, is_still = self._iterate(enough(), PATIENT_WORK // PATIENT_ROUNDS)
-        gain_weight = max(GAIN_WEIGHT, 2 / clock.allowance(PLANNING_SHARE))
         for attempt in range(MOST_SOLVES):
             if high - low <= enough():
                 return high
-            gains = self._set_apart(gain_weight) if is_still and not attempt else self._newton_step(gain_weight)
+            gains = self._plans.gains.copy()
+            if is_still and not attempt:
+                self._set_apart(max(GAIN_WEIGHT, 2 / clock.allowance(PLANNING_SHARE)))
+            else:
+                self._newton_step(max(enough() / 2, LEAK * (high - low) / 10))
             low, high, _ = self._iterate(0.0, 0)
             self._is_multichain = high - low > enough()
             if np.abs(self._plans.gains - gains).max() <= enough() and high - low <= harmless():
@@ -104,17 +109,16 @@ class GainPlanner(Planner):
     def _iterate(self, tolerance: float, work: int, freezes: bool = True) -> tuple[float, float, bool]:
         return self._bind(iterate)(self._memory, self._plans, tolerance, work, freezes)
 
-    def _set_apart(self, gain_weight: float) -> Array:
-        """The sweeps have found gains that differ by state. Return them, and move the values as more sweeps would."""
-        gains, values = self._plans.gains.copy(), self._memory.values[0]
+    def _set_apart(self, gain_weight: float) -> None:
+        """The sweeps have found gains that differ by state. Move the values as many more sweeps would."""
+        gains, values = self._plans.gains, self._memory.values[0]
         self._offsets = gain_weight * (gains - gains.max())
         values[:-1] += self._offsets
         starts = self._plans.places["starts"]
         values[-1] += starts @ self._offsets / max(starts.sum(), 1)
-        return gains
 
-    def _newton_step(self, gain_weight: float) -> Array:
-        """Set the values to those of the model with nature's present choices. Returns its gains."""
+    def _newton_step(self, tolerance: float) -> None:
+        """Add to the values the discounted sum of their errors, in the model with nature's present choices."""
         n_pairs, n_states, chain = len(self._room), len(self._plans.places), self._plans.chain
         self._fit_chain(n_pairs + 1, int(self._room.sum()) + n_states + 2)
         frozen = self._plans.chain
@@ -125,23 +129,21 @@ class GainPlanner(Planner):
         rows = sparse.csr_array(entries, (n_pairs + 1, n_states + 1))
         rows.sum_duplicates()
         rows.eliminate_zeros()
+        rules, values, states = self._plans.rules[0], self._memory.values[0], self._memory.tallies["state"]
+        errors = frozen.rewards[: n_pairs + 1] + rows @ values - values[np.append(states, n_states)] - rules["gain"]
         game = make_game(
             state_start=np.append(self._plans.given.first_pair, [n_pairs, n_pairs + 1]),
             row_start=rows.indptr,
             successors=rows.indices,
             probabilities=rows.data,
-            rewards=frozen.rewards[: n_pairs + 1],
+            rewards=errors,
             set_kinds=np.zeros(n_pairs + 1, np.uint8),
             optimistic=np.zeros(n_pairs + 1),
         )
-        solution = solve_gain(game, get_backend(self._backend), FINEST, self._memory.values[0].copy())
-        assert solution.bias is not None
-        gains, rules = solution.values, self._plans.rules[0]
-        differ = np.ptp(gains) > 2 * solution.error_bound + FINEST
-        offsets = gain_weight * (gains - gains.max()) * differ
-        self._memory.values[0], self._offsets = solution.bias - solution.bias.max() + offsets, offsets[:-1]
-        rules["gain"], rules["work"] = gains[-1], rules["work"] + SOLVE_WORK[0] + SOLVE_WORK[1] * rows.nnz
-        return gains[:-1]
+        step = discounted_solution(Task(Arena(game), get_backend(self._backend), given_tol=tolerance), 1 - LEAK).values
+        rules["gain"] += LEAK * step[-1]
+        values += step - (values + step).max()
+        rules["work"] += SOLVE_WORK[0] + SOLVE_WORK[1] * rows.nnz
 
     def _span(self) -> float:
         values = self._memory.values[0, :-1]

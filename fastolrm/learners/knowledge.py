@@ -95,15 +95,14 @@ class Knowledge:
         is_narrowed = (uses_supports | self._is_terminal) & ~bounds.spans_all & ~self._is_open
         has_full_table = self._varies & (np.diff(mdp.row_start) == mdp.n_states) & bounds.spans_all
         hopes["goes_anywhere"] = ~(is_narrowed | has_full_table)
+        hopes["lists_moves"] = ~(bounds.spans_all & hopes["goes_anywhere"])
         hopes["has_bounds"] = uses_sets & ~bounds.spans_all & (self._given.kinds != kinds.SIMPLEX)
         return hopes
 
     def places(self, hopes: Array) -> Array:
-        """A state that a given set lists counts as reached, as the user says that play can get there."""
         mdp = self._merged
         places = np.zeros(mdp.n_states, PLACE)
-        is_told = np.repeat(~(self._bounds.spans_all & hopes["goes_anywhere"]), np.diff(mdp.row_start))
-        places["goes_on"], places["is_reached"][mdp.successors[is_told & (self._bounds.upper > 0)]] = 1, True
+        places["goes_on"], places["is_reached"] = 1, not hopes["goes_anywhere"].any()  # else it would change no hope
         stays = (mdp.successors == np.repeat(mdp.states, np.diff(mdp.row_start))) | (self._bounds.upper == 0)
         stays = reduce_rows(np.logical_and, stays, mdp.row_start) & ~self._is_open
         places["is_absorbing"] = reduce_rows(np.logical_and, stays, mdp.state_start)

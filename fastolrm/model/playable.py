@@ -23,7 +23,8 @@ class Playable:
 
     def __init__(self, mdp: MDP) -> None:
         if not isinstance(mdp, MDP):
-            raise ValueError(f"expected an MDP, not {type(mdp).__name__}")
+            hint = "; a learner takes env.known()" * hasattr(mdp, "known")
+            raise ValueError(f"expected an MDP, not {type(mdp).__name__}{hint}")
         if mdp.per_state:
             raise ValueError(
                 "learners, environments and adversaries need a set per pair, and this model has PerState sets; "

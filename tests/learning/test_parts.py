@@ -151,3 +151,9 @@ def test_baselines_use_supports_only_when_asked(learner):
         for told, use in cases
     )
     assert blind == unasked > asked
+
+
+def test_psrl_plans_in_floats_though_its_draws_hold_very_rare_moves(monkeypatch):
+    monkeypatch.setattr("fastolrm.solvers.methods.table.LATER_METHODS", ())
+    env = fo.Environment(fo.environments.grid_world(8, 8, episodic=True), restart=True)
+    assert len(fo.run(fo.PSRL(env.known(), learn_rewards=False), env, 5000).episode_returns) > 10

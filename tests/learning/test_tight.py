@@ -81,10 +81,11 @@ def test_the_given_sets_bound_an_unvisited_pair_and_one_that_contradicts_them(le
             agent.observe(0, 0, 0.0, 1)
 
 
-def test_a_state_that_cannot_be_reached_does_not_keep_the_learner_exploring():
+@pytest.mark.parametrize("terminal", [[], [2]])
+def test_a_state_that_cannot_be_reached_does_not_keep_the_learner_exploring(terminal):
     P, R = np.zeros((3, 2, 3)), np.array([[0.1, 0.5], [0.2, 0.3], [1, 1]])
     P[:2, 0, 1], P[:2, 1, 0], P[2, :, 2] = 1, 1, 1
-    env = fo.Environment(fo.MDP.from_dense(P, R))
+    env = fo.Environment(fo.MDP.from_dense(P, R - 1, terminal=terminal))
     regret = fo.run(fo.OLRM2(env.known(), bounds="tight"), env, 3_200_000, points=16).regret_curve
     assert regret[16] < 5 * regret[1]  # the square root of 16, and a logarithm
 
@@ -121,7 +122,7 @@ def test_waiting_stops_where_the_regret_bound_has_no_more_room(monkeypatch):
 
 
 def test_sweeps_alone_plan_for_rows_that_list_every_state(monkeypatch):
-    monkeypatch.setattr("fastolrm.learners.gain_planner.solve_gain", None)
+    monkeypatch.setattr("fastolrm.learners.gain_planner.discounted_solution", None)
     env = fo.Environment(fo.MDP.from_dense(np.full((30, 1, 30), 1 / 30), np.arange(30) / 30))
     agent = fo.OLRM2(env.known(), bounds="tight")
     fo.run(agent, env, 50_000)

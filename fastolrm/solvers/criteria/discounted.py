@@ -10,6 +10,7 @@ import numpy as np
 from fastolrm.docstrings import with_shared_text
 from fastolrm.hints import ArrayLike, BackendName, PerPairFlags
 from fastolrm.model import MDP, Layout
+from fastolrm.model.ragged import Array
 from fastolrm.solvers.arguments import checked_discount, starting_values
 from fastolrm.solvers.criteria.criterion import Criterion
 from fastolrm.solvers.engine import Engine
@@ -82,13 +83,17 @@ class Discounted(Criterion):
         start = starting_values(self.initial, model.n_states, task.sign)
         if is_contested(task):
             return shared_solution(task, discount, start, doubt)
-        rough, components = by_sweeps(task, discount, start, doubt)
-        if not rough.converged:
-            engine = Engine(task, np.zeros(task.arena.n_states), discount=discount, leak=1 - discount)
-            engine.components = components
-            rough = engine.solve().widened(doubt).or_else(rough)
-        rough.discount = discount
-        return rough
+        return discounted_solution(task, discount, start, doubt)
+
+
+def discounted_solution(task: Task, discount: float, start: Array | None = None, doubt: float = 0.0) -> Solution:
+    rough, components = by_sweeps(task, discount, start, doubt)
+    if not rough.converged:
+        engine = Engine(task, np.zeros(task.arena.n_states), discount=discount, leak=1 - discount)
+        engine.components = components
+        rough = engine.solve().widened(doubt).or_else(rough)
+    rough.discount = discount
+    return rough
 
 
 @lru_cache(maxsize=64)

@@ -47,7 +47,7 @@ def seidel_round(
     policy: Array,
 ) -> tuple[float, bool]:
     """Sweeps under the policy, and then a greedy one. Returns its largest change, and the direction to go on in."""
-    freeze(game, work, values, discount, policy, chain, np.bool_(False), FIRST, len(values))
+    freeze(game, work, values, discount, policy, chain, not game.has_sets, FIRST, len(values))  # plain rows stay fresh
     for _ in range(FROZEN_SWEEPS):
         flow = chain_seidel(chain, values, discount, shift, backward)
         backward = flow > 0 if abs(flow) > CLEAR_FLOW else not backward

@@ -69,10 +69,29 @@ def _may_wait(memory: Memory, plans: Plans, step: int) -> bool:
     return False
 
 
+@inline
+def _reach(memory: Memory, plans: Plans, state: int) -> None:
+    """Mark a state as reached, and all to which the given sets list a way from it."""
+    stack, size = plans.spare, 1
+    stack[0], plans.places[at(state)]["is_reached"] = state, True
+    while size:
+        size -= 1
+        state = int(stack[size])
+        for pair in range(plans.given.first_pair[state], plans.given.last_pair[state]):
+            first, n = memory.tallies[pair]["first_listed"], memory.tallies[pair]["n_listed"]
+            for entry in range(first, first + n * plans.hopes[pair]["lists_moves"]):
+                successor = memory.listed[entry]["successor"]
+                if memory.listed[entry]["is_possible"] and not plans.places[successor]["is_reached"]:
+                    stack[size], plans.places[successor]["is_reached"] = successor, True
+                    size += 1
+
+
 def _visit(memory: Memory, plans: Plans, state: int) -> bool:
     """Note that play has been in a state, and how often it has gone on from there. Returns whether that is news."""
     place, plays = plans.places[at(state)], 0
-    is_news, place["is_reached"] = not place["is_reached"] and plans.rules[0]["negligible"] > 0, True
+    is_news = not place["is_reached"] and plans.rules[0]["negligible"] > 0
+    if not place["is_reached"]:
+        _reach(memory, plans, state)
     if place["terminations"] or place["endings"]:
         for pair in range(plans.given.first_pair[at(state)], plans.given.last_pair[at(state)]):
             plays += memory.tallies[at(pair)]["count"]

@@ -47,6 +47,7 @@ HOPE = np.dtype(
         ("bottom", np.float64),  # and the least that it may
         ("is_learnt", np.bool_),
         ("goes_anywhere", np.bool_),  # the listed successors do not narrow what to hope for
+        ("lists_moves", np.bool_),  # the given set names successors, and does not merely span all states
         ("has_bounds", np.bool_),  # the given set says more than which successors are possible
     ]
 )
@@ -57,7 +58,7 @@ PLACE = np.dtype(
         ("endings", np.int64),  # of episodes that may have terminated, or run out of time
         ("starts", np.int64),
         ("is_absorbing", np.bool_),  # by the given sets
-        ("is_reached", np.bool_),  # or listed by a given set
+        ("is_reached", np.bool_),  # or the given sets list a way here from a state that is
     ]
 )
 EXTREMES = np.dtype([("best", np.int64), ("best_reached", np.int64), ("worst", np.int64)])

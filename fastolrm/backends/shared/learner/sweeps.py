@@ -16,6 +16,7 @@ from fastolrm.backends.shared.learner.plans import Plans
 from fastolrm.backends.shared.simulation import scrambled
 from fastolrm.model.ragged import Array
 
+TIE_SHARE = 1e-12  # of a score, within which another ties with it
 DAMPING = 3 / 4  # of each step is taken, or periodic chains would never settle
 FROZEN_GAIN = 1 / 1000  # frozen sweeps stop once they have cut the residual by this factor
 STILL = 1e-11  # of the span of Th − h: if a round moves it by less, gains differ by state
@@ -29,7 +30,7 @@ def best_pair(memory: Memory, plans: Plans, stage: int, state: int) -> int:
     best, found, n_tied = -np.inf, wide(first), 0
     for pair in range(first, last):
         best = max(best, scores[at(pair)])
-    bar, highest_lot = best - ROUNDING * (1 + abs(best)), -1
+    bar, highest_lot = best - ROUNDING - TIE_SHARE * abs(best), -1
     if stage + 1 < len(memory.policy) and scores[at(memory.policy[at(stage + 1), at(state)])] >= bar:
         return memory.policy[at(stage + 1), at(state)]
     for pair in range(first, last):
