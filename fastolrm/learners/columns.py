@@ -39,6 +39,7 @@ STORED: dict[str, tuple[str, str | None, Range]] = {
     "pair.moves": ("tallies", "length", SMALL),
     "pair.standing": ("tallies", "standing", Range(np.uint8, ESTIMATED, FLAGGED)),
     "pair.is_checked": ("tallies", "is_checked", FLAG),
+    "pair.reward_sum": ("tallies", "paid", VALUE),
     "pair.check_span": ("tallies", "span", SIZE),
     "pair.check_sum": ("tallies", "shortfall", VALUE),
     **{f"pair.wealth{bet}": ("tallies", f"wealth{bet}", SIZE) for bet in range(len(BETS))},

@@ -45,8 +45,7 @@ class Counts:
     @property
     def paid(self) -> Array:
         """The sum of each pair's learnt rewards, with the reward range mapped to [0, 1]; 0 where they are told."""
-        (pairs, moves), pays = self._seen(), self._memory.pays
-        return np.bincount(pairs, pays["total"][moves] if len(pays) else 0.0 * moves, len(self._memory.tallies))
+        return np.maximum(self._memory.tallies["paid"], 0)  # a window subtracts, and may round below 0
 
     @property
     def is_constant(self) -> Array:

@@ -10,7 +10,6 @@ from fastolrm.backends import get_backend
 from fastolrm.backends.game import make_game
 from fastolrm.backends.shared.learner.sweeps import freeze_all, iterate
 from fastolrm.learners.clock import PLANNING_SHARE, Clock
-from fastolrm.learners.counts import Counts
 from fastolrm.learners.planner import Planner
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.criteria.discounted import discounted_solution
@@ -150,10 +149,9 @@ class GainPlanner(Planner):
         return float(values.max() - values.min())
 
     def _rewards(self) -> Array:
-        hopes, rules = self._plans.hopes, self._plans.rules[0]
-        told = self._plans.given.rewards + hopes["top"] * ~hopes["is_learnt"]
-        if not len(self._memory.pays) or rules["is_joint"]:
-            return told + hopes["is_learnt"]
-        counts = Counts(self._memory)
-        hoped = np.minimum(counts.paid / np.maximum(counts.visits, 1) + hopes["reward_radius"], 1)
-        return np.where(hopes["is_learnt"], hoped, told)
+        hopes, tallies = self._plans.hopes, self._memory.tallies
+        rewards = self._plans.given.rewards + hopes["top"]
+        if len(self._memory.pays) and not self._plans.rules[0]["is_joint"]:
+            hoped = tallies["paid"] / hopes["visits"] + hopes["reward_radius"]
+            np.minimum(hoped, 1, out=rewards, where=hopes["is_learnt"])
+        return rewards

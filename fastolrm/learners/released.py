@@ -94,6 +94,8 @@ def _learnt_columns(old: dict[str, Any], memory: OldMemory, blank: dict[str, Arr
     }
     if old["_knowledge"].is_observed.any():
         columns |= _reward_columns(moves)
+        owners = np.repeat(np.arange(len(columns["pair.moves"])), columns["pair.moves"])
+        columns["pair.reward_sum"] = np.bincount(owners, columns["move.reward_sum"], len(columns["pair.moves"]))
     if old.get("plan") is not None:
         fields = EPISODIC_PLAN if "horizon" in old else AVERAGE_PLAN
         columns |= {f"solution.{name}": values for name, values in zip(fields, old["plan"], strict=True)}

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from fastolrm.backends.game import Workspace
 from fastolrm.backends.shared.iteration import DOUBT, RUNNING, SLOW
 from fastolrm.graph.components import Components, decompose
 from fastolrm.model.ragged import Array
@@ -16,13 +15,13 @@ from fastolrm.solvers.progress import Progress
 
 
 def by_sweeps(
-    task: Task, discount: float, initial: Array | None, doubt: float = 0.0, work: Workspace | None = None
+    task: Task, discount: float, initial: Array | None, doubt: float = 0.0
 ) -> tuple[Solution, Components | None]:
     """What the sweeps could prove, and the game's components if they were needed. Discount 1 is average reward."""
     arena, components = task.arena, None
     if arena.first_timed:  # the sweeps know no randomised policies
         return Solution(np.zeros(arena.n_states), arena.game.first_pair, np.inf, 0, False, table.SWEEPS), None
-    sweeps = Sweeps(task, discount, initial, work)
+    sweeps = Sweeps(task, discount, initial)
     sweeps.memory[DOUBT] = doubt
     with Progress("sweeps") as progress:
         status, is_large = RUNNING, arena.n_states >= table.SEARCHED_FROM

@@ -154,6 +154,6 @@ def test_baselines_use_supports_only_when_asked(learner):
 
 
 def test_psrl_plans_in_floats_though_its_draws_hold_very_rare_moves(monkeypatch):
-    monkeypatch.setattr("fastolrm.solvers.methods.table.LATER_METHODS", ())
+    monkeypatch.setattr("fastolrm.backends.reference.elimination.eliminate_chain", None)  # only many digits need this
     env = fo.Environment(fo.environments.grid_world(8, 8, episodic=True), restart=True)
     assert len(fo.run(fo.PSRL(env.known(), learn_rewards=False), env, 5000).episode_returns) > 10

@@ -6,7 +6,7 @@ from importlib import import_module
 from types import CellType, FunctionType
 from typing import Any
 
-from fastolrm.backends.jit.options import helper, inlined, inlined_helper, kernel
+from fastolrm.backends.jit.options import as_helper, compact_helper, helper, inlined, inlined_helper, kernel
 from fastolrm.backends.jit.threads import over_threads
 from fastolrm.backends.sources import SHARED_PACKAGES
 
@@ -34,8 +34,9 @@ def _entry(function: Any, threaded: bool) -> Callable[..., Any]:
 def inner(function: Any) -> Callable[..., Any]:
     """The version that compiled code calls. It needs no wrapper for Python, which is slow to compile."""
     if function.__module__.startswith(REFERENCE):
-        return _kernel_for(function)
-    return (inlined_helper if hasattr(function, "inline") else helper)(_twin(function, inner))
+        return as_helper(_kernel_for(function))
+    kind = inlined_helper if hasattr(function, "inline") else compact_helper if hasattr(function, "compact") else helper
+    return kind(_twin(function, inner))
 
 
 def with_compiled_callees(function: Any) -> FunctionType:

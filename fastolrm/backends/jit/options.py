@@ -5,7 +5,7 @@ from typing import Any
 
 import numba
 
-from fastolrm.backends.jit.deferred import DeferringCompiler
+from fastolrm.backends.jit.deferred import CompactCompiler, DeferringCompiler
 from fastolrm.backends.jit.disk_cache import keep_on_disk
 
 # Without reference counting, kernels cannot allocate, and passing arrays between them is free.
@@ -17,7 +17,8 @@ CONFIG: Any = numba.config  # its settings appear at run time
 
 
 def _compiled(function: Callable[..., Any], cached: bool, **options: Any) -> Any:
-    dispatcher = numba.njit(**OPTIONS, **options)(function)
+    # Unless it is told otherwise, a function inherits `forceinline` from the first that calls it.
+    dispatcher = numba.njit(**OPTIONS, **{"forceinline": False} | options)(function)
     if cached:
         keep_on_disk(dispatcher)
     return dispatcher
@@ -41,6 +42,18 @@ def addressed_kernel(function: Callable[..., Any]) -> Any:
 def helper(function: Callable[..., Any]) -> Any:
     """A function that only kernels call."""
     return _compiled(function, cached=False, fastmath=False, **HELPER)
+
+
+def as_helper(function: Any) -> Any:
+    """A kernel's code, for other kernels alone. Its own machine code, and its entry from Python, would go unused."""
+    options = getattr(function, "targetoptions", {})
+    if options.get("fastmath") is not False or options.get("no_cpython_wrapper") or "inline" in options:
+        return function
+    return _compiled(function.py_func, cached=False, fastmath=False, forceinline=options["forceinline"], **HELPER)
+
+
+def compact_helper(function: Callable[..., Any]) -> Any:
+    return _compiled(function, cached=False, fastmath=False, **HELPER | {"pipeline_class": CompactCompiler})
 
 
 def inlined_helper(function: Callable[..., Any]) -> Any:

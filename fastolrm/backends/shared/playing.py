@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastolrm.backends.reference.indices import by_address
+from fastolrm.backends.reference.indices import by_address, wide
 from fastolrm.backends.shared.learner.between import CUT_SHORT, TERMINATED, attend, restart
 from fastolrm.backends.shared.learner.memory import CONTINUE, REPLAN, Memory
 from fastolrm.backends.shared.learner.plans import Plans
@@ -53,7 +53,7 @@ def play(memory: Memory, plans: Plans | None, world: World, cursors: Array, unif
     A step that `record` refuses has happened in the environment, and is left for the caller to record. If a step that
     needs attention ends an episode, the next call closes that, so an agent always takes in the step before the ending.
     """
-    cursor = cursors[0]
+    cursor, learnt = cursors[0], by_address(memory)
     step, state, stage, began = cursor["step"], cursor["state"], cursor["stage"], cursor["episode_start"]
     total, total_gap, episode_return = cursor["total"], cursor["total_gap"], cursor["episode_return"]
     horizon, stride, earlier = cursor["horizon"], cursor["stride"], cursor["earlier_steps"]
@@ -69,8 +69,8 @@ def play(memory: Memory, plans: Plans | None, world: World, cursors: Array, unif
             if world.rule[0]["by_stage"]:
                 skipped += began + horizon - step
             if plans is not None:
-                how = TERMINATED if world.is_terminal[state] else CUT_SHORT
-                restart(by_address(memory), by_address(plans), earlier + step, state, how, start)
+                how = wide(TERMINATED if world.is_terminal[state] else CUT_SHORT)
+                restart(learnt, by_address(plans), earlier + step, wide(state), how, wide(start))
             state, stage, began, episode_return, is_over = start, 0, step, 0.0, False
         pair = memory.policy[stage, state]
         if pair == REPLAN or index == len(uniforms):
@@ -82,9 +82,9 @@ def play(memory: Memory, plans: Plans | None, world: World, cursors: Array, unif
         step += 1
         index += 1
         if plans is not None:
-            code = record(memory, stage, earlier + step, pair, reward, state)
+            code = record(learnt, stage, earlier + step, pair, reward, state)
             if code != CONTINUE:
-                code = attend(by_address(memory), by_address(plans), code, stage, earlier + step, pair, reward, state)
+                code = attend(learnt, by_address(plans), code, stage, earlier + step, pair, reward, state)
                 cursor["pair"], cursor["reward"], cursor["last_stage"] = pair, reward, stage
         stage = stage + 1 if stage + 1 < len(memory.policy) else 0
         is_over = step - began == horizon or (restarts and world.is_terminal[state])

@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from fastolrm.backends import Backend
-from fastolrm.backends.game import Game, Workspace
 from fastolrm.docstrings import with_shared_text
 from fastolrm.hints import ArrayLike, BackendName, PerPairFlags
 from fastolrm.model import MDP, Layout
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.arguments import starting_values
-from fastolrm.solvers.bias import bias_of
 from fastolrm.solvers.criteria.criterion import Criterion
-from fastolrm.solvers.games import Arena, Solution, Task
+from fastolrm.solvers.games import Solution, Task
 from fastolrm.solvers.methods import table
 from fastolrm.solvers.paper import figure_seven
 from fastolrm.solvers.per_state.stationary import shared_solution
@@ -98,21 +95,11 @@ class Average(Criterion):
         return figure_seven(task, start) if self.method == "paper" else gain_solution(task, start)
 
 
-def gain_solution(task: Task, initial: Array | None = None, work: Workspace | None = None) -> Solution:
+def gain_solution(task: Task, initial: Array | None = None) -> Solution:
     """The gains. Sweeps also leave a bias; otherwise `bias_of` finds it when it is wanted."""
-    rough, components = by_sweeps(task, 1.0, initial, work=work)
+    rough, components = by_sweeps(task, 1.0, initial)
     rough.is_gain = True
     if rough.converged:
         return rough
     leaks = table.VANISHING_LEAKS[int(task.arena.n_real > table.BEST_BIAS_UP_TO) :]
     return by_vanishing_discount(task, components, leaks).or_else(rough)
-
-
-def solve_gain(
-    game: Game, backend: Backend, tol: float | None = None, initial: Array | None = None, work: Workspace | None = None
-) -> Solution:
-    """`solve_average` for callers that build their own game."""
-    task = Task(Arena(game), backend, given_tol=tol)
-    solution = gain_solution(task, initial, work)
-    solution.bias = bias_of(task, solution)
-    return solution

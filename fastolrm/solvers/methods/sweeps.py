@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastolrm.backends.game import Chain, Workspace, make_workspace
+from fastolrm.backends.game import Chain, make_workspace
 from fastolrm.backends.reference.sweep import sweep
 from fastolrm.backends.shared import iteration
 from fastolrm.backends.shared.iteration import BOUND, CERTIFIED, OFFSET, ROUNDS, RUNNING, iterate
@@ -26,10 +26,10 @@ _START[iteration.SOLVE_COST] = 3000
 class Sweeps:
     """Modified policy iteration on one task. Discount 1 stands for average reward."""
 
-    def __init__(self, task: Task, discount: float, initial: Array | None, work: Workspace | None = None) -> None:
+    def __init__(self, task: Task, discount: float, initial: Array | None) -> None:
         self.task, self.discount = task, discount
         n = task.arena.n_states
-        self.work = make_workspace(task.arena.game) if work is None else work
+        self.work = make_workspace(task.arena.game)
         start, size, self.bandwidth = task.arena.chain_layout(task.backend)
         lengths, self.policy, pairs, self._earlier_policy = np.zeros((4, n), np.int32)
         pairs -= 2  # no row is frozen yet

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from fastolrm.backends.marks import inline
+from fastolrm.backends.marks import compact, inline
 from fastolrm.backends.reference.indices import at, wide
 from fastolrm.backends.reference.ranking import outside_state
 from fastolrm.backends.reference.rows import choose
@@ -22,6 +22,7 @@ from fastolrm.model.ragged import Array
 PAIR_WORK, OUTCOME_WORK = 60, 12  # what a backup costs, in entries of a sweep under a frozen policy
 
 
+@compact
 def unseen_outcome(
     memory: Memory, plans: Plans, stage: int, pair: int, values: Array, sign: float, is_reached: bool
 ) -> tuple[int, float]:
@@ -40,19 +41,18 @@ def unseen_outcome(
     return found, sign * lowest
 
 
-@inline
+@compact
 def _hoped_reward(memory: Memory, plans: Plans, pair: int) -> float:
     """An upper bound on the mean of a learnt reward."""
-    tally, paid = memory.tallies[at(pair)], 0.0
+    tally = memory.tallies[at(pair)]
     if not tally["samples"]:
         return 1.0
     if plans.rules[0]["is_joint"]:
         return bounded_reward(memory, plans, pair, plans.hopes[at(pair)]["radius"], BEST)
-    for index in range(tally["first"], tally["first"] + tally["length"]):
-        paid += memory.pays[at(index)]["total"] * (memory.moves[at(index)]["key"] < memory.settings[0]["n_states"])
-    return min(paid / tally["samples"] + plans.hopes[at(pair)]["reward_radius"], 1.0)
+    return min(tally["paid"] / tally["samples"] + plans.hopes[at(pair)]["reward_radius"], 1.0)
 
 
+@compact
 def _successor_reward(memory: Memory, plans: Plans, pair: int, successor: int) -> float:
     """An upper bound on the mean that a flagged pair pays on moving to one successor."""
     rules, tally = plans.rules[0], memory.tallies[at(pair)]
@@ -72,6 +72,7 @@ def _successor_reward(memory: Memory, plans: Plans, pair: int, successor: int) -
     return solve_ball(plans, n, wide(rules["ball"]), (rules["successor_level"] + math.log(count + 1) / 2) / count, BEST)
 
 
+@compact
 def _unlisted_outcome(
     memory: Memory, plans: Plans, stage: int, pair: int, values: Array, sign: float
 ) -> tuple[int, float]:
@@ -92,6 +93,7 @@ def _unlisted_outcome(
     return found, worth
 
 
+@compact
 def _given_value(memory: Memory, plans: Plans, stage: int, pair: int, values: Array, sign: float) -> tuple[float, int]:
     """The best or the worst of a pair's given set. Rewards that must be learnt count only in the worst."""
     game, keys, row = plans.given, plans.given_work.scratch, plans.row
@@ -118,6 +120,7 @@ def _given_value(memory: Memory, plans: Plans, stage: int, pair: int, values: Ar
     return sign * total, length
 
 
+@compact
 def seen_outcomes(memory: Memory, plans: Plans, pair: int, values: Array, with_rewards: bool) -> int:
     """Fill the row with the empirical distribution. Unless `with_rewards`, those that are learnt are left out."""
     tally, n = memory.tallies[at(pair)], wide(0)
@@ -137,7 +140,7 @@ def seen_outcomes(memory: Memory, plans: Plans, pair: int, values: Array, with_r
     return n
 
 
-@inline
+@compact
 def _estimated_value(memory: Memory, plans: Plans, stage: int, pair: int, values: Array) -> tuple[float, int]:
     rules, hope, radius = plans.rules[0], plans.hopes[at(pair)], plans.hopes[at(pair)]["radius"]
     is_settled, is_joint = radius <= rules["negligible"] and memory.tallies[at(pair)]["samples"] > 0, rules["is_joint"]
@@ -194,6 +197,7 @@ def _with_bonus(memory: Memory, plans: Plans, stage: int, pair: int, score: floa
     return min(score, (n_stages - stage) * max(plans.rules[0]["idle_reward"], 1.0))
 
 
+@compact
 def back_up(memory: Memory, plans: Plans, stage: int, pair: int, values: Array) -> tuple[float, int]:
     """A pair's reward plus the value ahead, given the chance that its state ends the episode."""
     rules, row, state = plans.rules[0], plans.row, wide(memory.tallies[at(pair)]["state"])

@@ -1,6 +1,8 @@
 """The best or the worst distribution in a ball around the outcomes in `plans.row`."""
 
-from fastolrm.backends.marks import inline
+import math
+
+from fastolrm.backends.marks import compact, inline
 from fastolrm.backends.reference.indices import at, wide
 from fastolrm.backends.reference.rows import choose
 from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
@@ -31,10 +33,14 @@ def add_outcomes(
     return put(plans, put(plans, n, successor, upper, value + high), successor, mass - upper, value + low)
 
 
+@compact
 def solve_ball(plans: Plans, n: int, kind: int, radius: float, sign: float) -> float:
     """Replace the masses of n outcomes by nature's choice, and return its mean worth."""
     row, keys, total = plans.row, plans.row.work.scratch, 0.0
-    if kind != kinds.POINT:
+    if kind == LIKELIHOOD and n == 2 and row.masses[0] == 1:  # a certain move, which is common, needs no search
+        row.masses[0] = math.exp(-radius) if sign * row.worths[1] < sign * row.worths[0] else 1.0
+        row.masses[1] = 1 - row.masses[0]
+    elif kind != kinds.POINT:
         row.bounds[1], row.kind[0], row.radius[0] = n, kind, radius
         for index in range(n):
             keys[MAJOR, index] = keys[MINOR, index] = sign * row.worths[index]
@@ -46,6 +52,7 @@ def solve_ball(plans: Plans, n: int, kind: int, radius: float, sign: float) -> f
     return total
 
 
+@compact
 def bounded_reward(memory: Memory, plans: Plans, pair: int, radius: float, sign: float) -> float:
     """The largest or the least mean of a learnt reward in a likelihood ball."""
     tally, n = memory.tallies[at(pair)], wide(0)

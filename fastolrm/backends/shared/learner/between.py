@@ -2,7 +2,7 @@
 
 import math
 
-from fastolrm.backends.marks import inline
+from fastolrm.backends.marks import compact, inline
 from fastolrm.backends.reference.indices import at, by_address, wide
 from fastolrm.backends.shared.learner.backups import back_up
 from fastolrm.backends.shared.learner.memory import (
@@ -25,6 +25,7 @@ CUT_SHORT, TERMINATED, ENDED = 0, 1, 2  # how an episode came to its end; the la
 NO_STATE = -1
 
 
+@compact
 def _repair(memory: Memory, plans: Plans, stage: int, pair: int) -> None:
     """Redo a pair, then whichever is the best of its state, until the best is fresh (compare Efroni et al. 2019)."""
     state, ahead, work = wide(memory.tallies[at(pair)]["state"]), plans.live[at(stage)], plans.rules[0]["work"]
@@ -55,6 +56,7 @@ def _rest_of_episode(memory: Memory, plans: Plans) -> float:
     return (len(memory.policy) - 1) * max(1 - plans.rules[0]["idle_reward"], 0.0)
 
 
+@compact
 def _may_wait(memory: Memory, plans: Plans, step: int) -> bool:
     """Put off the next plan if the earlier ones are not paid for, and the regret bound has room. Else ask for it."""
     rules, settings = plans.rules[0], memory.settings[0]
@@ -69,7 +71,7 @@ def _may_wait(memory: Memory, plans: Plans, step: int) -> bool:
     return False
 
 
-@inline
+@compact
 def _reach(memory: Memory, plans: Plans, state: int) -> None:
     """Mark a state as reached, and all to which the given sets list a way from it."""
     stack, size = plans.spare, 1
@@ -86,6 +88,7 @@ def _reach(memory: Memory, plans: Plans, state: int) -> None:
                     size += 1
 
 
+@compact
 def _visit(memory: Memory, plans: Plans, state: int) -> bool:
     """Note that play has been in a state, and how often it has gone on from there. Returns whether that is news."""
     place, plays = plans.places[at(state)], 0
@@ -111,7 +114,7 @@ def attend(
     return _attend(by_address(memory), by_address(plans), code, stage, step, pair, reward, successor)
 
 
-@inline
+@compact
 def _attend(
     memory: Memory, plans: Plans, code: int, stage: int, step: int, pair: int, reward: float, successor: int
 ) -> int:
@@ -151,7 +154,7 @@ def restart(memory: Memory, plans: Plans, step: int, ended_in: int, how: int, st
     return _restart(by_address(memory), by_address(plans), step, ended_in, how, start)
 
 
-@inline
+@compact
 def _restart(memory: Memory, plans: Plans, step: int, ended_in: int, how: int, start: int) -> int:
     rules, place = plans.rules[0], plans.places[at(ended_in)]
     plans.places[at(start)]["starts"] += 1

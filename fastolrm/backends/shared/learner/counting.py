@@ -1,10 +1,11 @@
 """Each pair's row of moves: finding one, adding one, and packing the rows."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from fastolrm.backends.marks import inline
+from fastolrm.backends.marks import compact, inline
 from fastolrm.backends.reference.indices import at, wide
 from fastolrm.backends.shared.learner.memory import UNLISTED, Memory
 from fastolrm.model.ragged import Array
@@ -51,6 +52,7 @@ def _copy_move(memory: Memory, source: int, target: int) -> None:
         memory.pays[at(target)] = memory.pays[at(source)]
 
 
+@compact
 def add_move(memory: Memory, pair: int, key: int, entry: int) -> int:
     """Put a blank move into a pair's row, and return its index; or NOT_SEEN if there is no room.
 
@@ -101,6 +103,7 @@ def slide_window(memory: Memory, step: int, pair: int, successor: int, bonus: fl
         index = find_move(memory, tally, oldest["successor"])
         tally["samples"] -= 1
         memory.moves[index]["count"] -= 1
-        if len(memory.pays):
+        if math.isnan(told_bonus(memory, tally, memory.moves[index]["listed"])):
             memory.pays[index]["total"] -= oldest["bonus"]
+            tally["paid"] -= oldest["bonus"]
     oldest["pair"], oldest["successor"], oldest["bonus"] = pair, successor, bonus

@@ -51,6 +51,7 @@ TALLY = np.dtype(
         ("is_open", np.bool_),  # the pair's set reaches successors that it does not list
         ("observes_unlisted", np.bool_),  # a move to one of those pays what is observed
         ("onset", np.int32),  # names the present run of disappointing visits
+        ("paid", np.float64),  # the sum of the rewards observed in the samples
         ("reward_span", np.float64),  # how far the reward can vary between visits
         ("span", np.float64),  # the check's H̃
         ("shortfall", np.float64),  # the check's sum

@@ -2,6 +2,7 @@
 
 import math
 
+from fastolrm.backends.marks import compact
 from fastolrm.backends.reference.indices import at, wide
 from fastolrm.backends.shared.learner.backups import unseen_outcome
 from fastolrm.backends.shared.learner.balls import BEST, LIKELIHOOD, WORST, bounded_reward, put, solve_ball
@@ -13,6 +14,7 @@ ROUNDING = 1e-9  # differences below this, relative to the values, are ties
 LOG_GAMMA_HALF = math.lgamma(0.5)
 
 
+@compact
 def _code_excess(memory: Memory, pair: int) -> float:
     """The log-likelihood of a pair's successors under their own frequencies, less that under a running forecast.
 
@@ -29,6 +31,7 @@ def _code_excess(memory: Memory, pair: int) -> float:
     return excess + (distinct - 1) * math.log(2 * n_possible) - math.lgamma(distinct)
 
 
+@compact
 def foresee(memory: Memory, plans: Plans, stage: int, pair: int) -> None:
     rules, hope, tally = plans.rules[0], plans.hopes[at(pair)], memory.tallies[at(pair)]
     outlook, values, samples = memory.outlooks[at(stage), at(pair)], memory.values[at(stage)], tally["samples"]

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from fastolrm.backends.marks import inline
 from fastolrm.backends.reference.indices import at, by_address, wide
 from fastolrm.backends.shared.learner.checks import fails_check, note_letdown, wealth
@@ -14,6 +16,7 @@ from fastolrm.backends.shared.learner.counting import (
     told_bonus,
 )
 from fastolrm.backends.shared.learner.memory import (
+    CONTINUE,
     DISCOVERED,
     FAILED,
     FLAGGED,
@@ -64,7 +67,10 @@ def record(memory: Memory, stage: int, step: int, pair: int, reward: float, succ
     tally["samples"] += not is_flagged
     if is_observed:
         pay = memory.pays[at(index)]
-        pay["total"], pay["low"], pay["high"] = pay["total"] + bonus, min(pay["low"], bonus), max(pay["high"], bonus)
+        pay["total"], rough = pay["total"] + bonus, np.float32(bonus)
+        if not pay["low"] <= rough <= pay["high"]:
+            pay["low"], pay["high"] = min(pay["low"], rough), max(pay["high"], rough)
+        tally["paid"] += 0.0 if is_flagged else bonus
         # The adversary picks the successor, and could else keep to one whose reward the plan overrates.
         if is_flagged and not move["count"] & (move["count"] - 1):
             code |= GREW
@@ -78,5 +84,7 @@ def record(memory: Memory, stage: int, step: int, pair: int, reward: float, succ
             code |= FAILED
         if settings["bets"] and wealth(tally, outlook, worth) > settings["alarm"]:
             code |= FAILED
-    settings["last_bonus"] = bonus
-    return code | GREW * (tally["count"] >= tally["limit"]) | WOKEN * (step >= settings["wake_at"])
+    if code or tally["count"] >= tally["limit"] or step >= settings["wake_at"]:
+        settings["last_bonus"] = bonus
+        return code | GREW * (tally["count"] >= tally["limit"]) | WOKEN
+    return CONTINUE

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastolrm.backends.marks import inline
+from fastolrm.backends.marks import compact, inline
 from fastolrm.backends.reference.indices import at, by_address, wide
 from fastolrm.backends.reference.ranking import rank_states
 from fastolrm.backends.reference.sweep import chain_sweep
@@ -23,7 +23,7 @@ STILL = 1e-11  # of the span of Th − h: if a round moves it by less, gains dif
 MOST_FROZEN_WORK = 8  # times that of a greedy sweep, in one round
 
 
-@inline
+@compact
 def best_pair(memory: Memory, plans: Plans, stage: int, state: int) -> int:
     """A pair of the highest score. Among ties, the next stage's, which does as well in fewer steps; or else by lot."""
     scores, first, last = plans.scores[at(stage)], plans.given.first_pair[at(state)], plans.given.last_pair[at(state)]
@@ -44,6 +44,7 @@ def best_pair(memory: Memory, plans: Plans, stage: int, state: int) -> int:
     return found
 
 
+@compact
 def _survey(plans: Plans, stage: int, values: Array) -> None:
     """Find the states to which a set may move mass."""
     best, best_reached, worst, n_states = 0, -1, 0, len(plans.places)
@@ -63,7 +64,7 @@ def induct(memory: Memory, plans: Plans, first: int, last: int) -> None:
         _induct(by_address(memory), by_address(plans), stage)
 
 
-@inline
+@compact
 def _induct(memory: Memory, plans: Plans, stage: int) -> None:
     ahead, scores = memory.values[stage], plans.scores[stage]
     _survey(plans, stage, ahead)
@@ -74,7 +75,7 @@ def _induct(memory: Memory, plans: Plans, stage: int) -> None:
         memory.values[stage - 1, state] = scores[pair]
 
 
-@inline
+@compact
 def _is_sealed(memory: Memory, plans: Plans) -> bool:
     """Whether some state was never reached, and no pair of the others is hoped to lead there."""
     n_reached = 0
@@ -94,6 +95,7 @@ def _has_neutral_steps(plans: Plans) -> bool:
     return plans.rules[0]["has_ends"] != 0 or plans.rules[0]["is_sealed"] != 0
 
 
+@compact
 def _keep_row(plans: Plans, n: int, reward: float, index: int, free: int) -> int:
     """Make `plans.row` the chain's row `index`, with entries from `free` on. Returns the next free entry."""
     chain, row = plans.chain, plans.row
@@ -106,6 +108,7 @@ def _keep_row(plans: Plans, n: int, reward: float, index: int, free: int) -> int
     return free + n
 
 
+@compact
 def _freeze(memory: Memory, plans: Plans, pair: int, index: int, free: int) -> int:
     row, values = plans.row, memory.values[0]
     reward, n = back_up(memory, plans, wide(0), pair, values)
@@ -114,6 +117,7 @@ def _freeze(memory: Memory, plans: Plans, pair: int, index: int, free: int) -> i
     return _keep_row(plans, n, reward, index, free)
 
 
+@compact
 def _freeze_restart(memory: Memory, plans: Plans, index: int, free: int) -> int:
     """The row that leads to where episodes have begun. It is hopeful too, or one bad start could put off all others."""
     rules, values, n = plans.rules[0], memory.values[0], wide(0)
@@ -136,7 +140,7 @@ def freeze_all(memory: Memory, plans: Plans) -> None:
     _freeze_restart(state, planner, len(plans.hopes), free)
 
 
-@inline
+@compact
 def _greedy_sweep(memory: Memory, plans: Plans) -> tuple[float, float, float, int]:
     """Choose each state's pair and freeze it. Returns the range of Th − h, how far it moved, and the chain's size."""
     values, scores, n_states, stage = memory.values[0], plans.scores[0], len(plans.places), wide(0)
