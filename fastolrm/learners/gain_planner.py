@@ -8,6 +8,7 @@ from scipy import sparse
 
 from fastolrm.backends import get_backend
 from fastolrm.backends.game import make_game
+from fastolrm.backends.shared.learner.memory import ESTIMATED
 from fastolrm.backends.shared.learner.sweeps import freeze_all, iterate
 from fastolrm.learners.clock import PLANNING_SHARE, Clock
 from fastolrm.learners.planner import Planner
@@ -16,7 +17,7 @@ from fastolrm.solvers.criteria.discounted import discounted_solution
 from fastolrm.solvers.games import Arena, Task
 
 FINEST, FINEST_SHARE = 1e-10, 1e-13  # a plan is exact once Th − h spans the first, plus the second of the values' span
-GOOD_ENOUGH = 1 / 100  # over √τ: far below what the estimates can tell apart
+GOOD_ENOUGH = 1 / 100  # over the root of the steps per estimated pair: far below what the estimates can tell apart
 QUICK_WORK = 2**20  # that even a plan that is good enough may spend on becoming exact
 PATIENT_WORK = 2**22  # of sweeps, before a plan turns to the solver
 PATIENT_ROUNDS = 8
@@ -49,8 +50,9 @@ class GainPlanner(Planner):
 
     def _solve(self, clock: Clock, tolerance: float, may_stop_early: bool) -> tuple[AveragePlan, float]:
         tallies, given, values = self._memory.tallies, self._plans.given, self._memory.values[0]
-        # A pair's row has two outcomes per move at most, or what its set lists; and three more.
-        self._room = np.maximum(2 * tallies["length"], given.row_start[1:] - given.row_start[:-1]) + 3
+        # A pair's row has an outcome per move, or two if rewards are observed, or what its set lists; and three more.
+        n_outcomes = tallies["length"] * (2 if len(self._memory.pays) else 1)
+        self._room = np.maximum(n_outcomes, given.row_start[1:] - given.row_start[:-1]) + 3
         self._fit_chain(len(values), int(np.maximum.reduceat(self._room, given.first_pair).sum()) + len(values) + 1)
         if self._plans.rules[0]["has_ends"]:
             self._fit_rows(len(values))
@@ -81,14 +83,17 @@ class GainPlanner(Planner):
             return max(exact(), clock.allowance(PLANNING_SHARE) * self._span())
 
         def enough() -> float:
-            return max(exact(), min(GOOD_ENOUGH / math.sqrt(clock.step), harmless())) if may_stop_early else exact()
+            if not may_stop_early:
+                return exact()
+            n_estimated = np.count_nonzero(self._memory.tallies["standing"] == ESTIMATED)
+            return max(exact(), min(GOOD_ENOUGH * math.sqrt(min(n_estimated / clock.step, 1)), harmless()))
 
-        low, high, is_still = self._iterate(first := exact(), QUICK_WORK)
+        low, high, is_still = self._iterate(0.0, first := exact(), QUICK_WORK)
         if high - low <= first:
             return high
         for _ in range(PATIENT_ROUNDS):
             if high - low > enough() and not is_still:
-                low, high, is_still = self._iterate(enough(), PATIENT_WORK // PATIENT_ROUNDS)
+                low, high, is_still = self._iterate(high - low, enough(), PATIENT_WORK // PATIENT_ROUNDS)
         for attempt in range(MOST_SOLVES):
             if high - low <= enough():
                 return high
@@ -97,16 +102,16 @@ class GainPlanner(Planner):
                 self._set_apart(max(GAIN_WEIGHT, 2 / clock.allowance(PLANNING_SHARE)))
             else:
                 self._newton_step(max(enough() / 2, LEAK * (high - low) / 10))
-            low, high, _ = self._iterate(0.0, 0)
+            low, high, _ = self._iterate(0.0, 0.0, 0)
             self._is_multichain = high - low > enough()
             if np.abs(self._plans.gains - gains).max() <= enough() and high - low <= harmless():
                 return high
         while high - low > harmless():  # either the span falls, or the values drift apart and make it harmless
-            low, high, _ = self._iterate(harmless(), PATIENT_WORK, freezes=False)
+            low, high, _ = self._iterate(high - low, harmless(), PATIENT_WORK, freezes=False)
         return high
 
-    def _iterate(self, tolerance: float, work: int, freezes: bool = True) -> tuple[float, float, bool]:
-        return self._bind(iterate)(self._memory, self._plans, tolerance, work, freezes)
+    def _iterate(self, span: float, tolerance: float, work: int, freezes: bool = True) -> tuple[float, float, bool]:
+        return self._bind(iterate)(self._memory, self._plans, span, tolerance, work, freezes)
 
     def _set_apart(self, gain_weight: float) -> None:
         """The sweeps have found gains that differ by state. Move the values as many more sweeps would."""

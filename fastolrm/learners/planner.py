@@ -213,7 +213,7 @@ class Planner:
     def _fit_chain(self, n_rows: int, n_entries: int) -> None:
         chain = self._plans.chain
         if len(chain.start) < n_rows or len(chain.successors) < n_entries:
-            self._plans = self._plans._replace(chain=_chain(n_rows, n_entries + n_entries // 4))
+            self._plans = self._plans._replace(chain=_chain(n_rows, n_entries + n_entries // 8))
 
     def _solve(self, clock: Clock, tolerance: float, may_stop_early: bool) -> tuple[Any, float]:
         """Fill the memory's policy, values and outlooks. Returns the plan as users see it, and its values' span."""

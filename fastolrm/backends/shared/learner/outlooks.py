@@ -11,17 +11,18 @@ from fastolrm.backends.shared.learner.memory import Memory
 from fastolrm.backends.shared.learner.plans import Plans
 
 ROUNDING = 1e-9  # differences below this, relative to the values, are ties
+WIDEST_RADIUS = 1.0  # a wider set allows nearly any outcome, so that a bet could win next to nothing
 LOG_GAMMA_HALF = math.lgamma(0.5)
 
 
 @compact
-def _code_excess(memory: Memory, pair: int) -> float:
+def _code_excess(memory: Memory, pair: int, n_possible: float) -> float:
     """The log-likelihood of a pair's successors under their own frequencies, less that under a running forecast.
 
     After n visits with m distinct successors, the forecast gives (count − 1/2) / n to each, and m / 2n to the rest.
     """
     tally, n_states = memory.tallies[at(pair)], memory.settings[0]["n_states"]
-    n, n_possible = float(tally["samples"]), float(n_states if tally["is_open"] else tally["n_listed"])
+    n = float(tally["samples"])
     excess, distinct = math.lgamma(n) + math.log(n_possible), 0.0
     for index in range(tally["first"], tally["first"] + tally["length"]):
         count = float(memory.moves[at(index)]["count"])
@@ -51,10 +52,11 @@ def foresee(memory: Memory, plans: Plans, stage: int, pair: int) -> None:
             n, mean, best = put(plans, n, wide(move["key"]), mass, worth), mean + mass * worth, max(best, worth)
     margin = ROUNDING * (1 + abs(best) + abs(mean))
     outlook["mean"] = mean - margin
-    if not memory.settings[0]["bets"]:
+    n_possible = float(memory.settings[0]["n_states"] if tally["is_open"] else tally["n_listed"])
+    if not memory.settings[0]["bets"] or n * math.log(n_possible) > WIDEST_RADIUS * samples:
         return
     successor, worst = unseen_outcome(memory, plans, stage, pair, values, WORST, samples < 0)
-    radius = (rules["moves_level"] + _code_excess(memory, pair)) / samples
+    radius = (rules["moves_level"] + _code_excess(memory, pair, n_possible)) / samples
     floor = solve_ball(plans, put(plans, n, successor, 0.0, worst), wide(LIKELIHOOD), radius, WORST) - margin
     if hope["is_learnt"]:
         radius = (rules["rewards_level"] + math.log(samples + 1) / 2) / samples

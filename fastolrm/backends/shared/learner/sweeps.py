@@ -8,7 +8,7 @@ from fastolrm.backends.marks import compact, inline
 from fastolrm.backends.reference.indices import at, by_address, wide
 from fastolrm.backends.reference.ranking import rank_states
 from fastolrm.backends.reference.sweep import chain_sweep
-from fastolrm.backends.shared.learner.backups import back_up
+from fastolrm.backends.shared.learner.backups import OUTCOME_WORK, PAIR_WORK, back_up
 from fastolrm.backends.shared.learner.balls import BEST, LIKELIHOOD, put, solve_ball
 from fastolrm.backends.shared.learner.memory import ESTIMATED, Memory
 from fastolrm.backends.shared.learner.outlooks import ROUNDING
@@ -109,12 +109,11 @@ def _keep_row(plans: Plans, n: int, reward: float, index: int, free: int) -> int
 
 
 @compact
-def _freeze(memory: Memory, plans: Plans, pair: int, index: int, free: int) -> int:
-    row, values = plans.row, memory.values[0]
-    reward, n = back_up(memory, plans, wide(0), pair, values)
+def _freeze(memory: Memory, plans: Plans, score: float, n: int, index: int, free: int) -> int:
+    """Keep the row of the last backup, which gave this score."""
     for entry in range(n):
-        reward -= row.masses[entry] * values[at(row.successors[entry])]
-    return _keep_row(plans, n, reward, index, free)
+        score -= plans.row.masses[entry] * memory.values[0, at(plans.row.successors[entry])]
+    return _keep_row(plans, n, score, index, free)
 
 
 @compact
@@ -136,29 +135,33 @@ def freeze_all(memory: Memory, plans: Plans) -> None:
     """Fill the chain with a row for every pair, and then the restart's."""
     state, planner, free = by_address(memory), by_address(plans), wide(0)
     for pair in range(len(plans.hopes)):
-        free = _freeze(state, planner, pair, pair, free)
+        score, n = back_up(state, planner, wide(0), pair, memory.values[0])
+        free = _freeze(state, planner, score, n, pair, free)
     _freeze_restart(state, planner, len(plans.hopes), free)
 
 
 @compact
-def _greedy_sweep(memory: Memory, plans: Plans) -> tuple[float, float, float, int]:
-    """Choose each state's pair and freeze it. Returns the range of Th − h, how far it moved, and the chain's size."""
+def _greedy_sweep(memory: Memory, plans: Plans) -> tuple[float, float, float]:
+    """Choose each state's pair and freeze it. Returns the range of Th − h, and how far it moved."""
     values, scores, n_states, stage = memory.values[0], plans.scores[0], len(plans.places), wide(0)
     low, high, moved, free = np.inf, -np.inf, 0.0, wide(0)
     _survey(plans, stage, values)
     for state in range(n_states):
-        for pair in range(plans.given.first_pair[state], plans.given.last_pair[state]):
-            scores[pair] = back_up(memory, plans, stage, wide(pair), values)[0]
+        kept, after = wide(-1), free
+        for pair in range(wide(plans.given.first_pair[state]), wide(plans.given.last_pair[state])):
+            scores[pair], n = back_up(memory, plans, stage, pair, values)
+            if kept < 0 or scores[pair] > scores[kept]:
+                kept, after = pair, _freeze(memory, plans, scores[pair], n, state, free)
         pair = memory.policy[0, state] = best_pair(memory, plans, stage, state)
-        free, gain = _freeze(memory, plans, pair, state, free), scores[pair] - values[state]
+        free, gain = after, scores[pair] - values[state]  # a pair that ties with it serves the frozen sweeps as well
         low, high, moved = min(low, gain), max(high, gain), max(moved, abs(gain - plans.gains[state]))
         plans.gains[state] = gain
-    free = _freeze_restart(memory, plans, n_states, free)
+    _freeze_restart(memory, plans, n_states, free)
     if _has_neutral_steps(plans):  # the plan is right only if those pay the gain
         chain_sweep(plans.chain, values, 1.0, 1.0, 0.0, plans.spare, n_states, n_states + 1)
         gain, restart = plans.rules[0]["gain"], plans.spare[n_states] - values[n_states]
         low, high = min(low, gain, restart), max(high, gain, restart)
-    return low, high, moved, free
+    return low, high, moved
 
 
 @inline
@@ -182,23 +185,27 @@ def _frozen_sweep(memory: Memory, plans: Plans) -> float:
     return (high - low) / DAMPING
 
 
-def iterate(memory: Memory, plans: Plans, tolerance: float, most_work: int, freezes: bool) -> tuple[float, float, bool]:
+def iterate(
+    memory: Memory, plans: Plans, span: float, tolerance: float, most_work: int, freezes: bool
+) -> tuple[float, float, bool]:
     """Sweep until Th − h has a span within the tolerance, or stands still, or the work is done.
 
     Returns its range, and whether it stands still. It ends on a greedy sweep, so the policy and the scores belong to
-    the values. Without `freezes` it is plain value iteration, which is slower, but cannot cycle where nature opposes.
+    the values. To go on from there, pass that `span`; else pass 0. Without `freezes` it is plain value iteration,
+    which is slower, but cannot cycle where nature opposes.
     """
-    state, planner, rules = by_address(memory), by_address(plans), plans.rules[0]
+    state, planner, rules, n_states = by_address(memory), by_address(plans), plans.rules[0], len(plans.places)
     rules["is_sealed"] = rules["negligible"] > 0 and _is_sealed(state, planner)
-    first_work = rules["work"]
+    last_work = rules["work"] + most_work
     while True:
-        before = rules["work"]
-        low, high, moved, n_entries = _greedy_sweep(state, planner)
-        is_still = freezes and before > first_work and moved <= STILL * (high - low)
-        if high - low <= tolerance or is_still or rules["work"] >= first_work + most_work:
+        if span:
+            work = plans.chain.start[n_states] + 3 * n_states
+            greedy_work = (PAIR_WORK * n_states + OUTCOME_WORK * work) * len(plans.hopes) // n_states
+            for _ in range(MOST_FROZEN_WORK * greedy_work // work if freezes else 1):
+                rules["work"] += work
+                if _frozen_sweep(state, planner) <= max(FROZEN_GAIN * span, tolerance / 2):
+                    break
+        low, high, moved = _greedy_sweep(state, planner)
+        is_still, span = freezes and span > 0 and moved <= STILL * (high - low), high - low
+        if span <= tolerance or is_still or rules["work"] >= last_work:
             return low, high, is_still
-        enough, sweep_work = max(FROZEN_GAIN * (high - low), tolerance / 2), n_entries + 3 * len(plans.places)
-        for _ in range(MOST_FROZEN_WORK * (rules["work"] - before) // sweep_work if freezes else 1):
-            rules["work"] += sweep_work
-            if _frozen_sweep(state, planner) <= enough:
-                break
