@@ -63,6 +63,9 @@ def on_taxi(told, through_gymnasium):
 
     taxi = gymnasium.make("Taxi-v4")
     model = fo.Environment(fo.MDP.from_gymnasium(taxi), horizon=TAXI_LIMIT, restart=True)
+    fo.run(
+        fo.OLRM(model.known(told), TAXI_LIMIT, bounds="tight"), taxi if through_gymnasium else model, 500
+    )  # compiles
     agent, env = fo.OLRM(model.known(told), TAXI_LIMIT, bounds="tight"), taxi if through_gymnasium else model
     return time_until_good(agent, env, model.minimax_return, lambda run: run.episode_returns.mean(), 50_000, 120)
 
@@ -83,6 +86,7 @@ ROWS = {
 @click.argument("patterns", nargs=-1)
 def main(patterns):
     regret_per_step(20, 1000)  # compiles
+    on_grid(32)
     for name, measure in ROWS.items():
         if not patterns or any(pattern in name for pattern in patterns):
             print(f"| {name} | {measure()} |", flush=True)

@@ -83,14 +83,13 @@ class GainPlanner(Planner):
             return max(exact(), clock.allowance(PLANNING_SHARE) * self._span())
 
         def enough() -> float:
-            if not may_stop_early:
-                return exact()
-            n_estimated = np.count_nonzero(self._memory.tallies["standing"] == ESTIMATED)
-            return max(exact(), min(GOOD_ENOUGH * math.sqrt(min(n_estimated / clock.step, 1)), harmless()))
+            return max(exact(), min(coarse, harmless()))
 
         low, high, is_still = self._iterate(0.0, first := exact(), QUICK_WORK)
         if high - low <= first:
             return high
+        n_estimated = np.count_nonzero(self._memory.tallies["standing"] == ESTIMATED) * may_stop_early
+        coarse = GOOD_ENOUGH * math.sqrt(min(n_estimated / clock.step, 1))
         for _ in range(PATIENT_ROUNDS):
             if high - low > enough() and not is_still:
                 low, high, is_still = self._iterate(high - low, enough(), PATIENT_WORK // PATIENT_ROUNDS)

@@ -6,7 +6,7 @@ from fastolrm.backends.game import EPS
 from fastolrm.backends.reference.banded import solve_banded
 from fastolrm.backends.reference.ranking import rank_states
 from fastolrm.backends.reference.sweep import chain_sweep, freeze
-from fastolrm.backends.shared.iteration import BOUND, MARK_SWEEPS, MOST_PATIENCE, RISE, RUNNING, STALLED, TIE
+from fastolrm.backends.shared.iteration import BOUND, HIGHEST, MARK_SWEEPS, MOST_PATIENCE, RISE, RUNNING, STALLED, TIE
 from fastolrm.model.ragged import Array
 from fastolrm.solvers.methods.sweeps import Sweeps
 from fastolrm.solvers.methods.table import BEST_BIAS_UP_TO
@@ -50,9 +50,13 @@ def _evaluate_policy(sweeps: Sweeps, residual: Array, scale: float, most_replies
     for remaining in reversed(range(most_replies)):
         if (step := _newton_step(sweeps, residual)) is None:
             return False
+        before = values.copy()
         values += step
         values -= values.min()
-        sweeps.memory[RISE] = np.inf
+        # Knowing how far any pair's value can have risen lets the next greedy sweep skip most pairs.
+        rounding = task.arena.rounding * (values.max() + np.abs(before).max())
+        sweeps.memory[RISE] += sweeps.discount * (values - before).max() + rounding
+        sweeps.memory[HIGHEST] = values.max()
         if not (remaining and game.has_sets):
             break
         task.kernel(rank_states)(values, sweeps.work.ranking)
