@@ -32,7 +32,7 @@ def regrets(model, learner, seeds, steps=100_000):
 
 
 @click.command()
-@click.option("--seeds", default=40)
+@click.option("--seeds", default=20)
 def main(seeds):
     print(f"mean expected regret ± standard error at 100,000 steps, over {seeds} seeds")
     print(f"| Model | {' | '.join(LEARNERS)} |")

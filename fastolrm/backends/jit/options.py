@@ -18,7 +18,8 @@ CONFIG: Any = numba.config  # its settings appear at run time
 
 def _compiled(function: Callable[..., Any], cached: bool, **options: Any) -> Any:
     # Unless it is told otherwise, a function inherits `forceinline` from the first that calls it.
-    dispatcher = numba.njit(**OPTIONS, **{"forceinline": False} | options)(function)
+    options.setdefault("forceinline", False)
+    dispatcher = numba.njit(**OPTIONS, **options)(function)
     if cached:
         keep_on_disk(dispatcher)
     return dispatcher

@@ -12,7 +12,7 @@ from fastolrm.backends.scratch import CHOSEN, MAJOR, MINOR
 from fastolrm.model import kinds
 from fastolrm.model.ragged import Array
 
-MOST_PENDING, FORESIGHT = 0.5, 0.8  # see `chain_seidel`; with more of either, it often overshoots
+MOST_PENDING, FORESIGHT = 0.49, 0.8  # see `chain_seidel`; with more of either, it often overshoots
 
 
 def _reply(game: Game, work: Workspace, pair: int, values: Array, discount: float) -> tuple[Array, Array, float]:
