@@ -364,7 +364,7 @@ WORKLOADS = {
 
 # What asv and `bench.compare` follow from commit to commit: every code path, at sizes that take about a second or less.
 TRACKED_SOLVES = [
-    *(f"discounted/plain/{name}" for name in ("dense-100", "garnet-1k", "garnet-100k", "torus", "queue")),
+    *(f"discounted/plain/{name}" for name in ("dense-100", "garnet-1k", "garnet-100k", "torus", "queue", "grid")),
     *(f"discounted/{sets}/{name}" for sets in ("l1", "interval") for name in ("garnet-100k", "torus", "wide-1k")),
     *(f"discounted/{sets}/garnet-1k" for sets in ("vertices", "polytope", "mixed", "successor-rewards")),
     *(f"discounted/{sets}/{name}" for sets in BALLS | PER_STATE for name in ("garnet-10k", "torus", "inventory")),
@@ -377,7 +377,7 @@ TRACKED_SOLVES = [
     "reachability/interval/garnet-1k",
     "total/l1/maze-30",
 ]
-TRACKED_LEARNING = [f"learning/{learner}/riverswim" for learner in LEARNERS]
+TRACKED_LEARNING = [*(f"learning/{learner}/riverswim" for learner in LEARNERS), "learning/olrm2-tight/garnet-100"]
 TRACKED = [
     *TRACKED_SOLVES,
     *TRACKED_LEARNING,

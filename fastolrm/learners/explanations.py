@@ -9,6 +9,7 @@ from fastolrm.backends.shared.learner.memory import FLAGGED, NEVER, UNLISTED, Me
 from fastolrm.model.playable import Playable
 
 SHOWN_SUCCESSORS = 12
+CELL_WIDTH = 13
 
 
 class Evidence(NamedTuple):
@@ -96,17 +97,18 @@ class Explanation:
             return abs(self.after.get(name, 0) - self.before.get(name, 0))
 
         names = sorted(self.before | self.after, key=change, reverse=True)
-        rows = [("", "before", "after"), ("visits", f"{self.visits_before:,}", f"{self.visits_after:,}")]
-        rewards = self.reward_before, self.reward_after
-        rows.append(("mean reward", *("" if reward is None else f"{reward:.4g}" for reward in rewards)))  # type: ignore[arg-type]
+        rewards = ["" if reward is None else f"{reward:.4g}" for reward in (self.reward_before, self.reward_after)]
+        rows = [["", "before", "after"], ["visits", f"{self.visits_before:,}", f"{self.visits_after:,}"]]
+        rows.append(["mean reward", *rewards])
         for name in names[:SHOWN_SUCCESSORS]:
-            rows.append((f"to {name!r}", f"{self.before.get(name, 0):.3f}", f"{self.after.get(name, 0):.3f}"))
+            rows.append([f"to {name!r}", f"{self.before.get(name, 0):.3f}", f"{self.after.get(name, 0):.3f}"])
+        if not self.steps:
+            rows = [row[:2] for row in rows[1:]]
         width = max(len(row[0]) for row in rows)
-        lines = [
-            f"{label:{width}} {before:>12} {after if self.steps else '':>12}".rstrip() for label, before, after in rows
-        ]
-        more = [f"and {len(names) - SHOWN_SUCCESSORS:,} more successors"] * (len(names) > SHOWN_SUCCESSORS)
-        return "\n".join([self._headline(), *lines[not self.steps :], *more])
+        lines = [label.ljust(width) + "".join(cell.rjust(CELL_WIDTH) for cell in cells) for label, *cells in rows]
+        if len(names) > SHOWN_SUCCESSORS:
+            lines.append(f"and {len(names) - SHOWN_SUCCESSORS:,} more successors")
+        return "\n".join([self._headline(), *lines])
 
     def _headline(self) -> str:
         pair = f"State {self.state!r}, action {self.action!r}"
@@ -124,27 +126,29 @@ def explanation_of(
 ) -> Explanation:
     settings, is_flagged = memory.settings[0], bool(memory.tallies["standing"][pair] == FLAGGED)
     found = flags[-1] if flags else evidence_of(memory, pair, 0, False)
-    parts = (found.before, found.bonus_before), (found.after, found.bonus_after)
+    before, after, paid_before = found.before, found.after, found.bonus_before
     if not flags:
-        parts = (np.add(found.before, found.after).tolist(), found.bonus_before + found.bonus_after), ([], 0.0)
-    names = [playable.state_name(state) for state in found.successors]
-    shares = [{name: count / sum(counts) for name, count in zip(names, counts) if count} for counts, _ in parts]  # noqa: B905
-    rewards = [
-        float(settings["least_reward"] + (base_reward + paid / sum(counts)) / settings["per_unit"])
-        if any(counts)
-        else None
-        for counts, paid in parts
-    ]
+        before, after, paid_before = np.add(before, after).tolist(), [0] * len(after), paid_before + found.bonus_after
+
+    def frequencies(counts: list[int]) -> dict[Any, float]:
+        seen, total = zip(found.successors, counts, strict=True), sum(counts)
+        return {playable.state_name(state): count / total for state, count in seen if count}
+
+    def mean_reward(counts: list[int], bonuses: float) -> float | None:
+        if not any(counts):
+            return None
+        return float(settings["least_reward"] + (base_reward + bonuses / sum(counts)) / settings["per_unit"])
+
     return Explanation(
         *playable.name(pair),
         is_flagged=is_flagged,
         steps=tuple(flag.step for flag in flags),
         cause=None if not flags else "detector" if found.by_bets else "check",
         retry_step=retry_step if is_flagged and retry_step != NEVER else None,
-        before=shares[0],
-        after=shares[1],
-        visits_before=sum(parts[0][0]),
-        visits_after=sum(parts[1][0]),
-        reward_before=rewards[0],
-        reward_after=rewards[1],
+        before=frequencies(before),
+        after=frequencies(after),
+        visits_before=sum(before),
+        visits_after=sum(after),
+        reward_before=mean_reward(before, paid_before),
+        reward_after=mean_reward(after, found.bonus_after),
     )

@@ -13,12 +13,8 @@ from fastolrm.backends.shared.learner.counting import find_listed
 from fastolrm.backends.shared.learner.memory import (
     CONTINUE,
     FAILED,
-    FLAGGED,
-    KNOWN,
     MOVE,
-    NEVER,
     NO_ROOM,
-    NOT_FORESEEN,
     OUTLOOK,
     PAY,
     REPLAN,
@@ -26,13 +22,12 @@ from fastolrm.backends.shared.learner.memory import (
     TRANSITION,
     UNLISTED,
 )
-from fastolrm.backends.shared.learner.outlooks import ROUNDING
 from fastolrm.backends.shared.learner.step import record
 from fastolrm.docstrings import with_shared_text
 from fastolrm.environments.telling import RewardlessMDP
 from fastolrm.hints import BackendName, Seed
 from fastolrm.learners.agent import TableAgent
-from fastolrm.learners.clock import WAITING_SHARE, Clock
+from fastolrm.learners.clock import Clock
 from fastolrm.learners.confidence import ConfidenceSet
 from fastolrm.learners.counts import FIRST_CAPACITY, Counts, make_room
 from fastolrm.learners.detector import WEALTH, Cases, Detector, arm
@@ -40,6 +35,7 @@ from fastolrm.learners.epochs import EpochRule
 from fastolrm.learners.explanations import Explanation, evidence_of, explanation_of
 from fastolrm.learners.gain_planner import GainPlanner
 from fastolrm.learners.knowledge import Knowledge
+from fastolrm.learners.scheduling import allow_waiting, open_epoch, set_limits
 from fastolrm.learners.stage_planner import StagePlanner
 from fastolrm.model import MDP
 from fastolrm.model.inputs import checked_flag, whole_number
@@ -50,10 +46,6 @@ from fastolrm.model.sealing import sealed
 MAX_TABLE = 2**27  # stages × pairs, at 48 bytes each
 MAX_WINDOW = 2**28  # steps, at 16 bytes each
 FIRST_ROW = 16  # successors per pair that the planner first has room for
-# Work is counted in entries of a sweep under a frozen policy, and not in seconds, so that runs can be repeated.
-PLAN_WORK, PLAN_WORK_PER_PAIR = 50_000, 20  # of the Python around the sweeps
-FREE_WORK, WORK_PER_STEP = 2**25, 400  # that a learner that waits may spend on plans
-LONGEST_WAIT = 1 / 16  # of the steps so far, or one step per pair, however dear a plan is
 
 
 @with_shared_text
@@ -139,11 +131,8 @@ class Learner(TableAgent):
             outlooks=np.zeros((n_stages, n_pairs), OUTLOOK),
         )
         settings = self._memory.settings[0]
-        settings["n_states"], settings["longest_row"], settings["log_scale"] = (
-            n_states,
-            FIRST_ROW,
-            self._clock.log_scale,
-        )
+        settings["n_states"], settings["longest_row"] = n_states, FIRST_ROW
+        settings["log_scale"] = self._clock.log_scale
         worst, best = reversed(self._reward_range) if known.costs else self._reward_range
         settings["least_reward"], settings["per_unit"] = worst, 1 / (best - worst)
         planner = GainPlanner if horizon is None else StagePlanner
@@ -341,9 +330,8 @@ class Learner(TableAgent):
         if not self._planner._plans.rules[0]["n_starts"]:
             self.expect_restarts()
         ending, self._ending = self._ending, None
-        get_backend(self._backend).bind(between.restart)(
-            self._memory, self._planner._plans, self._steps, *ending, start
-        )
+        restart = get_backend(self._backend).bind(between.restart)
+        restart(self._memory, self._planner._plans, self._steps, *ending, start)
 
     def _settle(self, code: int, stage: int, step: int, pair: int, reward: float, successor: int) -> None:
         """Do what `attend` left for this transition."""
@@ -387,25 +375,11 @@ class Learner(TableAgent):
 
     def _start_epoch(self, clock: Clock, span: float) -> None:
         memory, plans = self._memory, self._planner._plans
-        settings, rules, tallies = memory.settings[0], plans.rules[0], memory.tallies
-        is_flagged = tallies["standing"] == FLAGGED
-        limits = tallies["count"] + self._epochs.further_visits(
-            np.where(is_flagged, tallies["count"], tallies["samples"])
-        )
-        if self._confidence.trusts_points:  # then more visits to a settled pair would change nothing
-            limits[is_flagged | ((tallies["standing"] == KNOWN) & ~plans.hopes["is_learnt"])] = NEVER
-        tallies["limit"], memory.outlooks["stake"] = limits, NOT_FORESEEN
-        settings["wake_at"] = rules["deadline"] = min(self._epochs.deadline(clock), self._cases.next_retry)
-        settings["span"] = max(span, ROUNDING)  # rounding alone must not fail a check
-        settings["screen"] = check_threshold(1, 1, clock.n_states, clock.log_scale, clock.step) ** 2
-        settings["is_waiting"] = rules["is_over"] = False
+        set_limits(memory, plans, self._epochs, self._confidence.trusts_points)
+        open_epoch(memory, plans, clock, span, min(self._epochs.deadline(clock), self._cases.next_retry))
         self._largest_span = max(self._largest_span, span + self._reward_span)
         if self._epochs.waits:
-            rules["work"] += PLAN_WORK + PLAN_WORK_PER_PAIR * memory.outlooks.size
-            longest = min(max(int(LONGEST_WAIT * clock.step), len(tallies)), clock.milestone - 1 - clock.step)
-            rules["earliest_plan"] = min((rules["work"] - FREE_WORK) // WORK_PER_STEP, clock.step + longest)
-            rules["loss_rate"] = WAITING_SHARE * clock.slack * self._largest_span
-            plans.live[:] = memory.values
+            allow_waiting(memory, plans, clock, self._largest_span)
         self._planned[:], self._clock = memory.policy, clock
 
     def policy_table(self) -> Array:

@@ -109,10 +109,10 @@ def test_a_large_model_is_explored_with_few_plans():
 
 
 def test_waiting_stops_where_the_regret_bound_has_no_more_room(monkeypatch):
-    monkeypatch.setattr("fastolrm.learners.learner.PLAN_WORK", 2**40)  # no plan is ever paid for
+    monkeypatch.setattr("fastolrm.learners.scheduling.PLAN_WORK", 2**40)  # no plan is ever paid for
     env, epochs = fo.Environment(riverswim()), []
     for share in (0.8, 1e-9):
-        monkeypatch.setattr("fastolrm.learners.learner.WAITING_SHARE", share)
+        monkeypatch.setattr("fastolrm.learners.scheduling.WAITING_SHARE", share)
         agent = fo.OLRM2(env.known(), bounds="tight")
         fo.run(agent, env, 3000)
         rules = agent._planner._plans.rules[0]
