@@ -38,7 +38,7 @@ def regret_per_step(learner, steps, seed=0):
 def main(longest):
     print(f"largest regret / √τ, by the run's length\n| | | {' | '.join(LEARNERS)} |")
     for adversary in ADVERSARIES:
-        powers = (5, 6, 7) if adversary == "under the threshold" else (6, 7, 8, 9)  # a Python adversary is slower
+        powers = (5, 6) if adversary == "under the threshold" else (6, 7, 8, 9)  # a Python adversary is slower
         powers = [power for power in powers if power <= longest]
         cells = (
             ", ".join(f"{worst_scaled_regret(learner, adversary, 10**power):.1f}" for power in powers)
