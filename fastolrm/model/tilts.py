@@ -1,4 +1,4 @@
-"""Confidence bounds that hold at all times, even for means that an adversary moves; see docs/tight-bounds.md."""
+"""Confidence bounds that hold at all times, even for means that move; see docs/logs.md."""
 
 import numpy as np
 
