@@ -78,7 +78,11 @@ def reward_range(mdp: MDP) -> tuple[float, float]:
         pairs = REACHES_UNLISTED[layout.kinds] & pays_per_successor(layout)
         paid.append(layout.rewards[pairs] + (layout.unlisted_reward or 0.0))
     rewards = np.concatenate(paid)
-    least, most = float(rewards.min()), float(rewards.max())
+    return default_range(float(rewards.min()), float(rewards.max()))
+
+
+def default_range(least: float, most: float) -> tuple[float, float]:
+    """The reward range of a learner that is given none, for rewards between these two."""
     if least >= 0 and most <= 1:
         return 0.0, 1.0
     return (least, most) if least < most else (min(least, 0.0), max(most, 0.0))

@@ -55,13 +55,17 @@ class Counts:
         return is_single & (pays["high"][tallies["first"]] <= pays["low"][tallies["first"]]) if len(pays) else is_single
 
     def _seen(self) -> tuple[Array, Array]:
-        """The pair and the index of each move."""
-        tallies, moves = self._memory.tallies, self._memory.moves
-        starts = starts_from_lengths(tallies["length"])
-        pairs = owners(starts)
-        indices = np.arange(starts[-1]) + (tallies["first"] - starts[:-1])[pairs]
+        """The pair and the index of each move behind the estimates."""
+        (pairs, indices), moves = moves_in_use(self._memory.tallies), self._memory.moves
         counts = (moves["key"][indices] < self._memory.policy.shape[1]) & (moves["count"][indices] > 0)
         return pairs[counts], indices[counts]
+
+
+def moves_in_use(tallies: Array) -> tuple[Array, Array]:
+    """The pair and the index of every move, row after row, without the gaps between rows."""
+    starts = starts_from_lengths(tallies["length"])
+    pairs = owners(starts)
+    return pairs, np.arange(starts[-1]) + (tallies["first"] - starts[:-1])[pairs]
 
 
 def make_room(memory: Memory, pair: int, backend: str) -> None:

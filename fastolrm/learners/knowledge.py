@@ -7,6 +7,7 @@ import numpy as np
 from fastolrm.backends.game import Game, make_game
 from fastolrm.backends.shared.learner.memory import ESTIMATED, KNOWN, LISTED, TALLY
 from fastolrm.backends.shared.learner.plans import HOPE, PLACE
+from fastolrm.environments.telling import default_range
 from fastolrm.learners.set_bounds import set_bounds
 from fastolrm.model import MDP, kinds
 from fastolrm.model.inputs import checked_range
@@ -129,10 +130,7 @@ class Knowledge:
 
 def _checked_range(given: Any, bottom: Array, top: Array, is_told: Array) -> tuple[float, float]:
     if given is None:
-        least, most = float(bottom.min()), float(top.max())
-        if least >= 0 and most <= 1:
-            return 0.0, 1.0
-        return (least, most) if least < most else (min(least, 0.0), max(most, 0.0))
+        return default_range(float(bottom.min()), float(top.max()))
     least, most = checked_range(given)
     if is_told.any() and not least <= bottom[is_told].min() <= top[is_told].max() <= most:
         told = f"{bottom[is_told].min():g} to {top[is_told].max():g}"

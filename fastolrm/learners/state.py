@@ -22,7 +22,7 @@ from fastolrm.learners.columns import (
     require,
     tables_of,
 )
-from fastolrm.learners.counts import FIRST_CAPACITY
+from fastolrm.learners.counts import FIRST_CAPACITY, moves_in_use
 from fastolrm.learners.gain_planner import AveragePlan
 from fastolrm.learners.options import (
     AGENTS,
@@ -94,8 +94,7 @@ def _learner_header(learner: Any) -> dict[str, Any]:
 
 def _learner_columns(learner: Any) -> dict[str, Array]:
     tables, (tallies, given) = tables_of(learner), (learner._memory.tallies, learner._planner._plans.given)
-    starts = starts_from_lengths(tallies["length"])
-    in_use = np.arange(starts[-1]) + np.repeat(tallies["first"] - starts[:-1], tallies["length"])
+    in_use = moves_in_use(tallies)[1]
     tables["moves"], tables["window"] = tables["moves"][in_use], tables["window"][_window_slots(learner)]
     tables["pays"] = tables["pays"][in_use] if len(tables["pays"]) else tables["pays"]
     columns: dict[str, Array] = {
